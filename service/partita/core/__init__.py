@@ -1,0 +1,1 @@
+"""The algorithms: arrays in, named results out. Nothing here knows HTTP, schemas or storage."""
