@@ -8,6 +8,9 @@ Init = Literal["auto", "k-means++", "k-means||", "random", "random-partition", "
 Metric = Literal["euclidean", "cosine", "sqeuclidean", "manhattan", "haversine", "gower", "precomputed"]
 KMethod = Literal["silhouette", "elbow", "calinski_harabasz", "davies_bouldin"]
 EmptyCluster = Literal["relocate", "drop"]
+Transform = Literal["none", "log1p"]
+Scale = Literal["none", "standard", "minmax", "robust"]
+Missing = Literal["mean", "median", "drop", "error"]
 
 MEDOID_ALGORITHMS: frozenset[Algorithm] = frozenset({"kmedoids", "pam", "clara", "clarans"})
 MEANS_METRICS: frozenset[Metric] = frozenset({"euclidean", "cosine"})

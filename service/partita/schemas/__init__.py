@@ -1,0 +1,1 @@
+"""Requests and answers as pydantic models, shared by the server and the client."""
