@@ -1,0 +1,94 @@
+"""The memory that work in progress may take."""
+
+import threading
+
+from partita.core.control import Control
+from partita.errors import Busy, TooLarge
+
+# Large work leaves this share of the budget free, and work is small while it needs no more than a quarter of it.
+SMALL_SHARE = 0.1
+CANCEL_CHECK_SECONDS = 0.1
+
+
+class Work(Control):
+    """A `Control` whose work draws on the memory budget. Leaving its `with` block gives everything back."""
+
+    def __init__(self, budget: "Budget") -> None:
+        super().__init__()
+        self._budget = budget
+        self.reserved = 0
+
+    def reserve(self, nbytes: int) -> None:
+        """Wait until `nbytes` more may be allocated. Raises `TooLarge`, `Busy` or `Canceled` if they never may."""
+        if nbytes > 0:
+            self._budget.grant(self, nbytes)
+
+    def __enter__(self) -> "Work":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._budget.release(self)
+
+
+class Budget:
+    """Grants memory to large work in order of arrival, and to small work at once.
+
+    Work learns its needs step by step, so it may wait while it holds memory. When all that hold memory are waiting
+    and none can be served, the last to arrive is refused, which frees its part for the others.
+    """
+
+    def __init__(self, capacity: int, max_waiting: int) -> None:
+        self.capacity = capacity
+        self.reserved = 0
+        self._max_waiting = max_waiting
+        self._large_limit = capacity - int(capacity * SMALL_SHARE)
+        self._small_work = int(capacity * SMALL_SHARE / 4)
+        self._waiting: dict[Work, int] = {}
+        self._changed = threading.Condition()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def grant(self, work: Work, nbytes: int) -> None:
+        if work.reserved + nbytes > self._large_limit:
+            raise TooLarge(
+                "memory_limit",
+                f"This needs about {(work.reserved + nbytes) >> 20} MiB of memory, and the server has "
+                f"{self._large_limit >> 20} MiB for one request. Send less data, or give the server more memory.",
+            )
+        with self._changed:
+            self._waiting[work] = nbytes
+            try:
+                if not self._may_go(work) and len(self._waiting) > self._max_waiting:
+                    raise Busy("queue_full", "Too many requests are waiting for memory. Try again later.")
+                while not self._may_go(work):
+                    work.check()
+                    if self._must_yield(work):
+                        raise Busy("memory_busy", "Other requests hold the memory that this one needs. Try again.")
+                    self._changed.wait(CANCEL_CHECK_SECONDS)
+                work.reserved += nbytes
+                self.reserved += nbytes
+            finally:
+                del self._waiting[work]
+                self._changed.notify_all()
+
+    def release(self, work: Work) -> None:
+        with self._changed:
+            self.reserved -= work.reserved
+            work.reserved = 0
+            self._changed.notify_all()
+
+    def _may_go(self, work: Work) -> bool:
+        nbytes = self._waiting[work]
+        if work.reserved + nbytes <= self._small_work:
+            return self.reserved + nbytes <= self.capacity
+        if self.reserved + nbytes > self._large_limit:
+            return False
+        # Work that has begun goes first, because only its end frees memory.
+        return work.reserved > 0 or next(iter(self._waiting)) is work
+
+    def _must_yield(self, work: Work) -> bool:
+        holders = [other for other in self._waiting if other.reserved]
+        everyone_waits = sum(other.reserved for other in holders) == self.reserved
+        return everyone_waits and holders[-1:] == [work] and not any(map(self._may_go, self._waiting))

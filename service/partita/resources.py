@@ -1,0 +1,72 @@
+"""How much CPU and memory this process may use, and how the memory is divided."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from partita.settings import Settings
+
+# The interpreter, the libraries and the compiler, before any data arrives.
+BASELINE_BYTES = 400 << 20
+LEAST_USABLE_BYTES = 64 << 20
+# What is left of these two shares absorbs what the estimates miss.
+WORK_SHARE = 0.65
+CACHE_SHARE = 0.25
+ASSUMED_MEMORY = 8 << 30  # where the system does not tell
+
+
+@dataclass(frozen=True)
+class Resources:
+    """One worker's part of the machine."""
+
+    threads: int
+    work_bytes: int
+    cache_bytes: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Resources":
+        memory = (settings.memory_limit or memory_limit()) // settings.workers
+        usable = max(memory - BASELINE_BYTES, LEAST_USABLE_BYTES)
+        return cls(settings.threads or cpu_quota(), int(usable * WORK_SHARE), int(usable * CACHE_SHARE))
+
+
+def cpu_quota(root: Path = Path("/")) -> int:
+    """The cores that this process may run on, capped by its control groups' quotas."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for group in _control_groups(root, "cpu"):
+        version_1 = _numbers(group / "cpu.cfs_quota_us") + _numbers(group / "cpu.cfs_period_us")
+        match _numbers(group / "cpu.max") or version_1:
+            case [quota, period]:
+                cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def memory_limit(root: Path = Path("/")) -> int:
+    """The machine's memory in bytes, capped by the limits of this process's control groups."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else ASSUMED_MEMORY]
+    for group in _control_groups(root, "memory"):
+        limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
+    return min(limits)
+
+
+def _control_groups(root: Path, controller: str) -> Iterator[Path]:
+    """The folders of this process's group and of every group above it, in cgroup version 1 or 2."""
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            yield from (root / "sys/fs/cgroup" / controllers / level for level in (group, *group.parents))
+
+
+def _numbers(file: Path) -> list[int]:
+    """The limits in a file; "max" and -1, which mean none, are left out."""
+    return [int(word) for word in _text(file).split() if word.isdigit()]
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,127 @@
+"""Connections and transactions: all that differs between SQLite, PostgreSQL and memory."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, exc, inspect, make_url
+
+from partita.errors import PartitaError, Unavailable
+from partita.store.schema import REVISION
+from partita.store.space import disk_full
+
+PATIENCE_SECONDS = 30
+POSTGRES_WRITE_LOCK = int.from_bytes(b"partita")
+POSTGRES_DISK_FULL = "53100"
+# Without these, a database that vanishes without closing its connections is noticed only after many minutes.
+POSTGRES_TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "5000", "keepalives_idle": "5"}
+
+
+class Database:
+    """Writes take turns, in every process, so what a transaction has read stays true until it commits."""
+
+    def __init__(self, engine: Engine, begin_write: str, *, one_connection: bool = False) -> None:
+        self._engine = engine
+        self._begin_write = begin_write
+        # SQLite's own waiting sleeps and retries; a lock hands over at once.
+        self._write_turn = threading.Lock() if engine.name == "sqlite" else nullcontext()
+        self._read_turn: AbstractContextManager[Any] = self._write_turn if one_connection else nullcontext()
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def sqlite(cls, file: Path | None) -> "Database":
+        """The database in `file`, or in memory without one."""
+        engine = create_engine(
+            URL.create("sqlite", database=str(file) if file else None),
+            connect_args={"check_same_thread": False, "timeout": PATIENCE_SECONDS, "isolation_level": None},
+            hide_parameters=True,
+            **({"pool_size": 8, "max_overflow": -1} if file else {"poolclass": StaticPool}),
+        )
+        event.listen(engine, "connect", _prepare_sqlite)
+        return cls(engine, "BEGIN IMMEDIATE", one_connection=file is None)
+
+    @classmethod
+    def postgres(cls, address: str) -> "Database":
+        url = make_url(address).set(drivername="postgresql+psycopg")
+        try:
+            engine = create_engine(
+                url.set(query={**POSTGRES_TIMEOUTS, **url.query}), pool_pre_ping=True, hide_parameters=True
+            )
+        except ImportError:
+            raise Unavailable("missing_extra", "PostgreSQL needs Partita's `postgres` extra. Install it.") from None
+        # The timeout frees the lock if its holder freezes.
+        begin_write = (
+            f"SELECT set_config('idle_in_transaction_session_timeout', '{PATIENCE_SECONDS}s', true),"
+            f" pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})"
+        )
+        return cls(engine, begin_write)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with _failures_explained(), self._read_turn, self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or leaves no trace."""
+        with _failures_explained(), self._write_turn, self._engine.begin() as connection:
+            connection.exec_driver_sql(self._begin_write)
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        with self.write() as connection:
+            found = None
+            if inspect(connection).has_table("alembic_version"):
+                found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            if found == REVISION:
+                return
+            # Imported only now, to keep it out of an ordinary start.
+            from alembic import command, config, util
+
+            setup = config.Config(attributes={"connection": connection})
+            setup.set_main_option("script_location", "partita.store:migrations")
+            try:
+                command.upgrade(setup, "head")
+            except util.CommandError:
+                detail = f"The store has format {found}, and this Partita reads up to {REVISION}. Upgrade Partita."
+                raise Unavailable("store_too_new", detail) from None
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript(f"PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit={32 << 20}")
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    # The file remembers these two. Workers that start together race to set them, and here SQLite does not wait.
+    while connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+        try:
+            connection.executescript("PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
+        raise _explain(getattr(error, "orig", error)) from error
+
+
+def _explain(cause: BaseException) -> PartitaError:
+    sqlite_is_full = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+    if sqlite_is_full or getattr(cause, "sqlstate", None) == POSTGRES_DISK_FULL:
+        return disk_full()
+    return Unavailable("store_unavailable", "The database cannot be reached. Try again shortly.")

@@ -1,0 +1,20 @@
+"""Refusing a write before it fills the disk."""
+
+import shutil
+from pathlib import Path
+
+from partita.errors import StorageFull
+
+# Deleting also writes to the database, so the last of the disk is kept for that.
+RESERVE_BYTES = 16 << 20
+
+
+def disk_full() -> StorageFull:
+    return StorageFull(
+        "storage_full", "The disk is full, so nothing was stored. Delete datasets or models, or add space."
+    )
+
+
+def require_space(folder: Path, nbytes: int) -> None:
+    if shutil.disk_usage(folder).free < nbytes + RESERVE_BYTES:
+        raise disk_full()
