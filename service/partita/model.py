@@ -17,9 +17,6 @@ from partita.schemas.document import ModelDocument
 from partita.schemas.models import ModelSummary, Training
 from partita.tables import FeaturePlan
 
-LABELS = "labels"
-"""The attachment that holds the training rows' labels, as an npy file."""
-
 
 def new_id(prefix: str) -> str:
     return prefix + secrets.token_hex(12)
@@ -47,6 +44,7 @@ class Model:
     radii: Floats  # (k,) distance to the farthest member
     spreads: Floats  # (k,) root mean square distance, without trimmed rows
     training: Training
+    medoid_centers: Floats | None = None  # (k, d) in the user's units, where undoing the scaling would round them
     parent_id: str | None = None
 
     @property
@@ -71,6 +69,15 @@ class Model:
     def assigner(self) -> Assigner:
         medoids = self.training.medoid_indices
         return Assigner(self.centers, self.metric, None if medoids is None else np.array(medoids, np.int64))
+
+    @property
+    def has_assigner(self) -> bool:
+        """Whether `assigner` is built, so that using it takes no time to speak of."""
+        return "assigner" in vars(self)
+
+    def user_centers(self) -> Floats:
+        """The centres in the columns' own units."""
+        return user_units(self.plan, self.centers) if self.medoid_centers is None else self.medoid_centers
 
     def summary(self) -> ModelSummary:
         return ModelSummary(
@@ -114,13 +121,18 @@ class Model:
             radii=np.array(document.radii, np.float64),
             spreads=np.array(document.spreads, np.float64),
             training=document.training,
+            medoid_centers=None if document.medoid_centers is None else np.array(document.medoid_centers, np.float64),
             parent_id=document.parent_id,
         )
 
 
+def user_units(plan: FeaturePlan, centers: Floats) -> Floats:
+    return centers if plan.metric == "precomputed" else np.ascontiguousarray(plan.to_user_units(centers))
+
+
 def dump_json(value: Any) -> bytes:
     """JSON in which NumPy arrays are written directly, and NaN as null."""
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
+    return orjson.dumps(value, np.ascontiguousarray, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
 
 
 def _check_parts_agree(document: ModelDocument, plan: FeaturePlan) -> None:
@@ -129,14 +141,16 @@ def _check_parts_agree(document: ModelDocument, plan: FeaturePlan) -> None:
             raise Invalid("invalid_model", f"This is no usable model: {rule}.")
 
     k, medoids = len(document.centers), document.training.medoid_indices
-    width = 0 if plan.metric == "precomputed" else plan.width
-    require(all(len(center) == width for center in document.centers), f"each of `centers` needs {width} coordinates")
+    width = 0 if plan.metric == "precomputed" else len(plan.columns)
+    for name, centers in (("centers", document.centers), ("medoid_centers", document.medoid_centers)):
+        fits = centers is None or [len(center) for center in centers] == [width] * k
+        require(fits, f"`{name}` needs {k} lists of {width} coordinates")
     for name in ("sizes", "cluster_weights", "cluster_sse", "radii", "spreads"):
         require(len(getattr(document, name)) == k, f"`{name}` needs one value for each of the {k} centres")
     if document.training.algorithm not in MEDOID_ALGORITHMS:
         require(plan.metric in MEANS_METRICS, f"means cannot use the metric `{plan.metric}`")
-        require(medoids is None, "means have no `medoid_indices`")
+        require(medoids is None and document.medoid_centers is None, "means have no medoids")
         return
-    n_rows = plan.width if plan.metric == "precomputed" else document.training.n_rows
+    n_rows = len(plan.columns) if plan.metric == "precomputed" else document.training.n_rows
     in_range = medoids is not None and len(medoids) == k and all(0 <= row < n_rows for row in medoids)
     require(in_range, f"`medoid_indices` needs {k} row numbers below {n_rows}")

@@ -13,10 +13,13 @@ class DatasetOptions(Lifetime, FileOptions):
 class Column(Answer):
     name: str
     type: str
+    """`number`, `embedding`, `text`, `boolean`, `date`, `empty` or `other`."""
     missing: int
     """How many cells are missing."""
     min: float | None = None
     max: float | None = None
+    width: int | None = None
+    """The length of an embedding."""
 
 
 class DatasetSummary(Stored):
@@ -31,7 +34,7 @@ class DatasetInfo(DatasetSummary):
     preview: list[dict[str, Any]]
     """The first few rows."""
     source: Source | None = None
-    warnings: list[Notice] = []
+    warnings: list[Notice]
 
 
 class DatasetList(Page):

@@ -9,6 +9,7 @@ from partita.schemas.models import Training
 
 # Wide enough for any fit of admissible rows, narrow enough that sums and squares stay finite.
 Coordinate = Annotated[float, Field(ge=-1e120, le=1e120)]
+Centers = Annotated[list[Annotated[list[Coordinate], Field(fail_fast=True)]], Field(min_length=1, fail_fast=True)]
 Amounts = Annotated[list[Annotated[float, Field(ge=0)]], Field(fail_fast=True)]
 
 
@@ -21,8 +22,10 @@ class ModelDocument(Stored):
     parent_id: str | None = None
     plan: dict[str, Any]
     """How columns become features."""
-    centers: list[Annotated[list[Coordinate], Field(fail_fast=True)]] = Field(min_length=1, fail_fast=True)
+    centers: Centers
     """After encoding and scaling."""
+    medoid_centers: Centers | None = None
+    """The medoids in the columns' own units."""
     sizes: list[Annotated[int, Field(ge=0, le=2**53)]] = Field(fail_fast=True)
     cluster_weights: Amounts
     cluster_sse: Amounts

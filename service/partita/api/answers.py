@@ -1,0 +1,114 @@
+"""Encoding answers. Arrays go straight from NumPy to bytes; tests hold the result to the schemas."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from fastapi import Request, Response
+
+from partita.api.negotiation import MEDIA_TYPES, ROW_FORMATS, wanted_format
+from partita.core.arrays import Labels
+from partita.errors import Invalid, Notice
+from partita.model import Model, dump_json
+from partita.operations.fit import Fitted
+from partita.operations.predict import Predicted
+from partita.tables import Download, Table, write_labelled, write_npy
+
+WARNINGS_HEADER = "Partita-Warnings"
+MODEL_HEADER = "Partita-Model-Id"
+# orjson holds the interpreter's lock while it writes, so the event loop gets its turn between slices of this size.
+_SLICE = 2**15
+
+
+def json_response(fields: dict[str, Any], status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    has_large = any(isinstance(value, np.ndarray) and value.size > _SLICE for value in fields.values())
+    content = b"".join(_pieces(fields)) if has_large else dump_json(fields)
+    return Response(content, status, headers, MEDIA_TYPES["json"])
+
+
+def location(request: Request, path: str) -> dict[str, str]:
+    return {"Location": request.scope.get("root_path", "") + path}
+
+
+def fit_fields(model: Model) -> dict[str, Any]:
+    """As `schemas.models.Fit`."""
+    return {
+        "k": model.k,
+        "columns": model.plan.columns,
+        "centers": model.user_centers(),
+        "sizes": model.sizes,
+        "metric": model.metric,
+        **model.training.model_dump(),
+        "ignored_columns": [{"name": column.name, "reason": column.reason} for column in model.plan.ignored_columns],
+    }
+
+
+def model_fields(model: Model) -> dict[str, Any]:
+    """As `schemas.models.ModelInfo`."""
+    stored = {name: getattr(model, name) for name in ("id", "name", "created_at", "expires_at", "parent_id")}
+    return stored | fit_fields(model)
+
+
+def created_response(request: Request, model: Model, labels: Labels | None) -> Response:
+    fields = model_fields(model) | ({} if labels is None else {"labels": labels})
+    return json_response(fields, 201, location(request, f"/v1/models/{model.id}"))
+
+
+def clustering_response(request: Request, fitted: Fitted, return_labels: bool) -> Response:
+    format, labels = wanted_format(request, ROW_FORMATS), fitted.row_labels()
+    if format == "json":
+        return json_response(fit_fields(fitted.model) | ({"labels": labels} if return_labels else {}))
+    result = Predicted(labels, fitted.features.spread(fitted.distances, np.nan), ())
+    return _file_response(format, fitted.table, result, _warning_header(fitted.model.training.warnings))
+
+
+def prediction_response(request: Request, model: Model, table: Table, result: Predicted) -> Response:
+    format = wanted_format(request, ROW_FORMATS)
+    if format != "json":
+        return _file_response(format, table, result, {MODEL_HEADER: model.id} | _warning_header(result.warnings))
+    fields = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
+    return json_response(fields | result.extras | {"warnings": result.warnings})
+
+
+def download_response(download: Download, filename: str, headers: Mapping[str, str] | None = None) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return Response(download.content, 200, {**disposition, **(headers or {})}, download.media_type)
+
+
+def _file_response(format: Any, table: Table, result: Predicted, headers: dict[str, str]) -> Response:
+    extra = _extra_columns(result.extras)
+    if format != "npy":
+        download = write_labelled(table, result.labels, result.distances, format, extra)
+        return download_response(download, f"labelled.{format}", headers)
+    if extra:
+        raise Invalid("ignored_option", "An npy answer holds only labels. For `top_n` or `anomalies`, accept Parquet.")
+    return download_response(write_npy(result.labels), "labels.npy", headers)
+
+
+def _extra_columns(extras: dict[str, Any]) -> dict[str, Any]:
+    columns = {}
+    for rank in range(1, extras["top_labels"].shape[1] if "top_labels" in extras else 0):
+        columns[f"cluster_{rank + 1}"] = extras["top_labels"][:, rank]
+        columns[f"distance_{rank + 1}"] = extras["top_distances"][:, rank]
+    if "anomaly_scores" in extras:
+        columns |= {"anomaly_score": extras["anomaly_scores"], "is_anomaly": extras["is_anomaly"]}
+    return columns
+
+
+def _warning_header(warnings: Sequence[Notice | Any]) -> dict[str, str]:
+    """A file has no place for warnings, so their codes travel beside it."""
+    return {WARNINGS_HEADER: ", ".join(dict.fromkeys(warning.code for warning in warnings))} if warnings else {}
+
+
+def _pieces(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
+    for position, (name, value) in enumerate(fields.items()):
+        yield (b"," if position else b"{") + dump_json(name) + b":"
+        if not isinstance(value, np.ndarray) or value.size <= _SLICE:
+            yield dump_json(value)
+            continue
+        step = max(1, _SLICE * len(value) // value.size)
+        for start in range(0, len(value), step):
+            yield b"," if start else b"["
+            yield memoryview(dump_json(value[start : start + step]))[1:-1]
+        yield b"]"
+    yield b"}"

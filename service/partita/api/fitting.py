@@ -1,0 +1,68 @@
+"""The ways to ask for a stored fit: at once or as a job, and each with an idempotency key or without."""
+
+import hashlib
+from typing import Any
+
+from fastapi import Response
+
+from partita.api.answers import created_response
+from partita.api.calls import Call, context_of, runtime_of
+from partita.api.routers.jobs import job_response
+from partita.jobs import JobResult, Runtime, Work
+from partita.operations.features import find_rows
+from partita.operations.fit import Fitted, fit
+from partita.operations.fit_rules import check_options
+from partita.operations.keep import stored_labels, to_store
+from partita.schemas.fit import FitOptions, UpdateOptions
+from partita.store import IdempotencyKey, Receipt, Repeated
+from partita.tables import Table
+
+FIT_JOB = "fit"
+
+
+def fit_or_submit(call: Call[FitOptions], prefer: str | None, key_value: str | None) -> Response:
+    check_options(call.options)
+    key = None if key_value is None else IdempotencyKey(key_value, _fingerprint(call))
+    if key is not None and (receipt := call.context.store.recall(key)):
+        return _replay(call, receipt)
+    rows = find_rows(call.context, call.table, call.options)
+    try:
+        if not _wants_a_job(prefer):
+            return store_and_respond(call, fit(call.context, rows, call.options), key)
+        payload = call.options.model_dump(exclude_unset=True)
+        job = runtime_of(call.request).jobs.submit(FIT_JOB, payload, call.table, input_bytes=rows.table.nbytes, key=key)
+    except Repeated as repeated:
+        return _replay(call, repeated.receipt)
+    return job_response(job, call.request)
+
+
+def store_and_respond(
+    call: Call[FitOptions] | Call[UpdateOptions], fitted: Fitted, key: IdempotencyKey | None = None
+) -> Response:
+    made = to_store(fitted)
+    call.context.control.check()  # a caller that has hung up would never learn the model's ID
+    call.context.store.put_model(made.model, made.attachments, key)
+    return created_response(call.request, made.model, fitted.row_labels() if call.options.return_labels else None)
+
+
+def fit_job(runtime: Runtime, payload: dict[str, Any], table: Table | None, work: Work) -> JobResult:
+    context = context_of(runtime, work)
+    options = FitOptions.model_validate(payload)
+    return JobResult(model=to_store(fit(context, find_rows(context, table, options), options)))
+
+
+def _wants_a_job(prefer: str | None) -> bool:
+    return "respond-async" in (item.partition(";")[0].strip().lower() for item in (prefer or "").split(","))
+
+
+def _fingerprint(call: Call[FitOptions]) -> str:
+    return hashlib.sha256((call.options.model_dump_json() + call.upload.digest()).encode()).hexdigest()
+
+
+def _replay(call: Call[FitOptions], receipt: Receipt) -> Response:
+    store = call.context.store
+    if receipt.model_id is None:
+        assert receipt.job_id is not None
+        return job_response(store.jobs.get(receipt.job_id), call.request)
+    model = store.get_model(receipt.model_id)
+    return created_response(call.request, model, stored_labels(store, model) if call.options.return_labels else None)

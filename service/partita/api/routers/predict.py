@@ -1,0 +1,52 @@
+"""Using a model on new rows."""
+
+from fastapi import APIRouter, Request, Response
+
+from partita.api import examples
+from partita.api.answers import json_response
+from partita.api.calls import Call, with_rows
+from partita.api.describe import also_as, takes_rows
+from partita.api.negotiation import ROW_FORMATS
+from partita.api.parameters import StoredModel
+from partita.api.predicting import answer_prediction, respond
+from partita.operations.evaluate import evaluate as score
+from partita.operations.features import find_rows
+from partita.schemas.predict import Assignment, AssignOptions, EvaluateOptions, Evaluation, Prediction, PredictOptions
+
+router = APIRouter(prefix="/v1/models", tags=["predict"])
+
+
+@router.post(
+    "/{id}/predict",
+    response_model=Prediction,
+    responses=also_as(*ROW_FORMATS),
+    openapi_extra=takes_rows(PredictOptions, examples.PREDICT),
+)
+async def predict(request: Request, model: StoredModel) -> Response:
+    """Each row's nearest cluster, and its distance. Named columns are matched by name, others by position.
+
+    Accept CSV, Parquet or xlsx to get your table back with `cluster` and `distance`, or npy for the labels alone.
+    """
+    return await answer_prediction(request, model)
+
+
+@router.post(
+    "/{id}/assign",
+    response_model=Assignment,
+    responses=also_as(*ROW_FORMATS),
+    openapi_extra=takes_rows(AssignOptions, examples.NEW_ROWS),
+)
+async def assign(request: Request, model: StoredModel) -> Response:
+    """What `predict` gives, and the centres, sizes and SSE of these rows. The model does not change."""
+    return await with_rows(request, AssignOptions, lambda call: respond(model, call))
+
+
+@router.post("/{id}/evaluate", response_model=Evaluation, openapi_extra=takes_rows(EvaluateOptions, examples.NEW_ROWS))
+async def evaluate(request: Request, model: StoredModel) -> Response:
+    """Score the model's clusters on these rows: SSE, silhouette, Davies-Bouldin and Calinski-Harabasz."""
+
+    def scores(call: Call[EvaluateOptions]) -> Response:
+        rows = find_rows(call.context, call.table, call.options)
+        return json_response(score(call.context, model, rows, call.options).model_dump())
+
+    return await with_rows(request, EvaluateOptions, scores)

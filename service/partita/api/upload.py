@@ -1,0 +1,95 @@
+"""Receiving a request's body without holding up the event loop: small ones in memory, large ones on disk."""
+
+import asyncio
+import hashlib
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+
+from partita.api.multipart import FormReader
+from partita.errors import Canceled, StorageFull
+
+MEMORY_BYTES = 4 * 2**20
+
+
+class Upload:
+    """A raw body, or the `file` of a form. Whoever receives one must `discard` it."""
+
+    def __init__(self, content_type: str, spool_dir: Path | None) -> None:
+        self.media_type = content_type.partition(";")[0].strip().lower()
+        self.filename: str | None = None
+        self.fields: list[tuple[str, str]] = []
+        self.is_form = self.media_type == "multipart/form-data"
+        self.size = 0
+        self.source: bytes | Path = b""
+        self._spool_dir = spool_dir
+
+    def head(self, size: int) -> bytes:
+        if isinstance(self.source, bytes):
+            return self.source[:size]
+        with self.source.open("rb") as file:
+            return file.read(size)
+
+    def digest(self) -> str:
+        if isinstance(self.source, bytes):
+            return hashlib.sha256(self.source).hexdigest()
+        with self.source.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def discard(self) -> None:
+        if isinstance(self.source, Path):
+            self.source.unlink(missing_ok=True)
+
+    async def fill(self, chunks: AsyncIterator[bytes]) -> None:
+        batch: list[bytes] = []
+        written, writing = 0, None
+        try:
+            async for chunk in chunks:
+                batch.append(chunk)
+                self.size += len(chunk)
+                if self.size - written > MEMORY_BYTES:
+                    if writing is not None:
+                        await writing
+                    # The disk takes one batch while the network fills the next.
+                    writing = asyncio.ensure_future(asyncio.to_thread(self._write, batch))
+                    batch, written = [], self.size
+        finally:
+            if writing is not None:
+                await writing
+        if writing is None:
+            self.source = b"".join(batch)
+        else:
+            await asyncio.to_thread(self._write, batch)
+
+    def _write(self, batch: list[bytes]) -> None:
+        try:
+            if not isinstance(self.source, Path):
+                descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._spool_dir)
+                os.close(descriptor)
+                self.source = Path(name)
+            with self.source.open("ab") as file:
+                file.writelines(batch)
+        except OSError as error:
+            raise StorageFull("storage_full", f"The server cannot hold this upload: {error.strerror}.") from error
+
+
+async def receive_upload(request: Request, spool_dir: Path | None) -> Upload:
+    content_type = request.headers.get("content-type", "")
+    upload = Upload(content_type, spool_dir)
+    try:
+        if upload.is_form:
+            form = FormReader(content_type)
+            await upload.fill(form.file_chunks(request.stream()))
+            upload.media_type, upload.filename, upload.fields = form.media_type, form.filename, form.fields
+        else:
+            await upload.fill(request.stream())
+    except BaseException as error:
+        await asyncio.to_thread(upload.discard)
+        if isinstance(error, ClientDisconnect):
+            raise Canceled("canceled", "The caller hung up during the upload.") from None
+        raise
+    return upload

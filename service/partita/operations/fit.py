@@ -1,0 +1,128 @@
+"""Fitting: rows and options in, a model and the rows' labels out. Storing is the caller's next step."""
+
+import time
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from partita.core.arrays import Floats, Labels
+from partita.core.fit import fit as find_clusters
+from partita.core.fit import memory_needed
+from partita.core.result import Clustering
+from partita.core.spec import FitSpec, KRange
+from partita.errors import Invalid
+from partita.model import Model, lifetime, new_id, user_units
+from partita.operations.anomalies import cluster_spreads
+from partita.operations.context import Context, Rows
+from partita.operations.features import Prepared, prepare
+from partita.operations.starts import centers_to_match, given_start
+from partita.schemas.common import MODEL_ID_PREFIX
+from partita.schemas.fit import ClusterOptions, ColumnOptions, FitOptions, MethodOptions
+from partita.schemas.models import Training
+from partita.tables import FeaturePlan, Features, Table
+
+MAX_HISTORY_COORDINATES = 10_000  # k times features, which each iteration of the history repeats
+_SPEC_OPTIONS = [field.name for field in fields(FitSpec) if field.name not in ("k", "start")]
+_SHOWN_OPTIONS = {*MethodOptions.model_fields, *ColumnOptions.model_fields, "na_values", "dataset_id", "init_model"}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A new model, and the rows that it has just learnt from."""
+
+    model: Model
+    table: Table
+    features: Features
+    labels: Labels  # of the rows of `features.matrix`
+    distances: Floats
+
+    def row_labels(self) -> Labels:
+        """One for each row of the table: -1 for a row left out."""
+        return self.features.spread(self.labels, -1)
+
+
+def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
+    """`options` have passed `check_options`."""
+    started = time.perf_counter()
+    context.control.limit(options.max_seconds)
+    name, ttl_seconds = (options.name, options.ttl_seconds) if isinstance(options, FitOptions) else (None, None)
+    prepared = prepare(context, rows, options)
+    found = _cluster(context, prepared, options, name)
+    plan, features = prepared.plan, prepared.features
+
+    medoids = found.medoid_indices
+    if medoids is not None and features.kept is not None:
+        medoids = features.kept[medoids]
+    has_medoid_rows = medoids is not None and plan.metric != "precomputed"
+    training = {
+        "algorithm": options.algorithm,
+        "n_rows": features.n_rows,
+        "sse": found.sse,
+        "cost": found.cost,
+        "medoid_indices": None if medoids is None else medoids.tolist(),
+        "medoid_rows": rows.table.records(medoids) if has_medoid_rows else None,
+        "n_iter": found.n_iter,
+        "converged": found.converged,
+        "seed": options.seed,
+        "params": _params(options, found),
+        "k_selection": found.k_selection,
+        "source": rows.table.origin,
+        "warnings": [*features.warnings, *found.warnings],
+        "fit_ms": milliseconds_since(started),
+    } | _history(found, plan)
+    model = Model(
+        new_id(MODEL_ID_PREFIX),
+        name,
+        *lifetime(ttl_seconds),
+        plan=plan,
+        centers=found.centers,
+        sizes=found.sizes,
+        cluster_weights=found.cluster_weights,
+        cluster_sse=found.cluster_sse,
+        radii=found.radii,
+        spreads=cluster_spreads(found, features.weights),
+        training=Training.model_validate(training, from_attributes=True),
+        medoid_centers=plan.user_rows(rows.table.take(medoids))
+        if has_medoid_rows and plan.metric != "cosine"
+        else None,
+    )
+    return Fitted(model, rows.table, features, found.labels, found.distances)
+
+
+def milliseconds_since(started: float) -> float:
+    return round((time.perf_counter() - started) * 1000, 3)
+
+
+def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name: str | None) -> Clustering:
+    points = prepared.points
+    k = options.k_max if options.k == "auto" else options.k
+    context.check_k(k)
+    if options.return_history and min(k, points.n) * points.d > MAX_HISTORY_COORDINATES:
+        limit = f"k times the number of features may be {MAX_HISTORY_COORDINATES} at most"
+        raise Invalid("history_too_large", f"`return_history` is for small fits: {limit}.")
+    start = given_start(context.store, prepared, options)
+    spec = FitSpec(k=k, start=start, **{option: getattr(options, option) for option in _SPEC_OPTIONS})
+    if k <= points.n or options.k == "auto":  # otherwise core's refusal is the one that helps
+        context.reserve(memory_needed(points.n, points.d, points.rows.itemsize, replace(spec, k=min(k, points.n))))
+    return find_clusters(
+        points,
+        spec,
+        prepared.features.weights,
+        context.control,
+        k_range=KRange(options.k_min, options.k_max, options.k_method) if options.k == "auto" else None,
+        match=centers_to_match(context.store, name, prepared.plan) if start is None else None,
+    )
+
+
+def _params(options: ClusterOptions, found: Clustering) -> dict[str, Any]:
+    resolved = {"k": len(found.centers), "effort": found.spec.effort, "init": found.spec.init, "solver": found.solver}
+    return options.model_dump(include=_SHOWN_OPTIONS) | resolved
+
+
+def _history(found: Clustering, plan: FeaturePlan) -> dict[str, Any]:
+    def shown(centers: Floats) -> Any:
+        return user_units(plan, centers).tolist()
+
+    if found.history is None:
+        return {}
+    steps = [{"centers": shown(step.centers), "cost": step.cost} for step in found.history.steps]
+    return {"initial_centers": shown(found.history.initial_centers), "history": steps}

@@ -1,0 +1,74 @@
+"""Labelling new rows with a model."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from partita.core.arrays import Floats, Labels
+from partita.core.assign import cluster_means, tally
+from partita.errors import Notice
+from partita.model import Model, user_units
+from partita.operations.anomalies import anomaly_scores
+from partita.operations.context import Context, Rows
+from partita.operations.features import features_for
+from partita.operations.fit_rules import refuse_if_set
+from partita.schemas.predict import AssignOptions, PredictOptions
+from partita.tables import Features
+
+_BYTES_PER_RANK = 64  # a label and a distance, as arrays and then as text
+
+
+@dataclass(slots=True)
+class Predicted:
+    """Arrays have an entry for each row that was sent: -1 or NaN for a row left out."""
+
+    labels: Labels
+    distances: Floats
+    warnings: tuple[Notice, ...]
+    extras: dict[str, Any] = field(default_factory=dict)  # the optional fields of the answer, under their names there
+
+
+def predict(context: Context, model: Model, rows: Rows, options: PredictOptions) -> Predicted:
+    """With `AssignOptions`, also the centres, sizes and SSE of these rows."""
+    if not options.anomalies:
+        refuse_if_set(options, ("anomaly_threshold",), "it needs `anomalies: true`")
+    features = features_for(context, model, rows, options)
+    labels, distances = model.assigner.nearest(features.matrix, context.control)
+    result = Predicted(features.spread(labels, -1), features.spread(distances, np.nan), features.warnings)
+    if options.top_n is not None:
+        ranks = min(options.top_n, model.k)
+        context.reserve(features.n_rows * ranks * _BYTES_PER_RANK)
+        top_labels, top_distances = model.assigner.top(features.matrix, ranks, context.control)
+        result.extras["top_labels"] = features.spread(top_labels, -1)
+        result.extras["top_distances"] = features.spread(top_distances, np.nan)
+    if options.anomalies:
+        scores = features.spread(anomaly_scores(model, labels, distances), np.nan)
+        result.extras |= {"anomaly_scores": scores, "is_anomaly": scores > options.anomaly_threshold}
+    if isinstance(options, AssignOptions):
+        totals = tally(labels, distances, features.weights, model.k, model.metric)
+        means = user_units(model.plan, _means(model, features, labels))
+        centers = [center if weight > 0 else None for center, weight in zip(means, totals.weights, strict=True)]
+        result.extras |= {"centers": centers, "sizes": totals.sizes, "sse": float(totals.sse.sum())}
+    return result
+
+
+def _means(model: Model, features: Features, labels: Labels) -> Floats:
+    """The mean of each cluster's rows, on the sphere where the metric lives on one. Zeros where it has no rows."""
+    if model.metric == "precomputed":
+        return model.centers
+    matrix = _on_sphere(features.matrix) if model.metric == "haversine" else features.matrix
+    means = np.nan_to_num(cluster_means(matrix, labels, features.weights, model.k))
+    if model.metric == "haversine":
+        x, y, z = means.T
+        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    if model.metric == "cosine":
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)
+        return means / np.where(lengths > 0, lengths, 1)
+    return means
+
+
+def _on_sphere(degrees: Any) -> Floats:
+    latitude, longitude = np.radians(degrees, dtype=np.float64).T
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

@@ -1,0 +1,67 @@
+"""Refining a k-means model with more rows, without its earlier ones."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from partita.core.update import update_centers
+from partita.errors import Invalid
+from partita.model import lifetime, new_id
+from partita.operations.anomalies import root_mean_square
+from partita.operations.context import Context, Rows
+from partita.operations.features import features_for
+from partita.operations.fit import Fitted, milliseconds_since
+from partita.schemas.common import MODEL_ID_PREFIX
+from partita.schemas.fit import UpdateOptions
+from partita.schemas.models import Training
+
+_INHERITED = {"algorithm", "n_iter", "converged", "seed", "params"}
+
+
+def update(context: Context, reference: str, rows: Rows, options: UpdateOptions) -> Fitted:
+    """A model reached by its name hands the name on, so that batches sent to one address add up."""
+    started = time.perf_counter()
+    old = context.store.get_model(reference)
+    if old.uses_medoids:
+        raise Invalid("not_updatable", "Only means can be updated. Refit medoids, with `init_model` as the start.")
+    features = features_for(context, old, rows, options)
+    if not len(features.matrix):
+        raise Invalid("no_rows", "Every row is left out for its missing cells, so there is nothing to learn from.")
+    context.reserve(features.matrix.nbytes)
+    new = update_centers(
+        features.matrix,
+        features.weights,
+        old.centers,
+        old.cluster_weights,
+        old.cluster_sse,
+        old.radii,
+        old.metric,
+        context.control,
+    )
+    sse = float(new.cluster_sse.sum())
+    training = old.training.model_dump(include=_INHERITED) | {
+        "n_rows": old.training.n_rows + features.n_rows,
+        "sse": sse,
+        "cost": sse,
+        "source": rows.table.origin,
+        "warnings": features.warnings,
+        "fit_ms": milliseconds_since(started),
+    }
+    created_at, expires_at = lifetime(options.ttl_seconds)
+    model = replace(
+        old,
+        id=new_id(MODEL_ID_PREFIX),
+        name=options.name or (old.name if reference == old.name else None),
+        created_at=created_at,
+        expires_at=expires_at,
+        parent_id=old.id,
+        centers=new.centers,
+        sizes=old.sizes + np.bincount(new.labels, minlength=old.k),
+        cluster_weights=new.cluster_weights,
+        cluster_sse=new.cluster_sse,
+        radii=new.radii,
+        spreads=root_mean_square(new.cluster_sse, new.cluster_weights),
+        training=Training.model_validate(training, from_attributes=True),
+    )
+    return Fitted(model, rows.table, features, new.labels, new.distances)
