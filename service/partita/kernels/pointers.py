@@ -38,3 +38,24 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])
 
     return types.void(pointer, types.intp), emit
+
+
+@intrinsic(prefer_literal=True)
+def stack(_: Any, dtype: Any, count: Any) -> Any:
+    """Room for a constant `count` of numbers, unset, on a cache line, until the kernel returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            room = builder.alloca(context.get_data_type(dtype.instance_type), count.literal_value)
+        room.align = 64
+        return room
+
+    return types.CPointer(dtype.instance_type)(dtype, count), emit
+
+
+@intrinsic
+def after(_: Any, pointer: Any, offset: Any) -> Any:
+    """The address of `pointer[offset]`."""
+    return pointer(pointer, types.intp), lambda context, builder, signature, args: builder.gep(args[0], [args[1]])

@@ -140,6 +140,21 @@ load = loader(LANES)
 
 
 @intrinsic
+def gather(_: Any, pointer: Any, offsets: Any) -> Any:
+    """The vector of `pointer[offsets[0]]` to `pointer[offsets[LANES - 1]]`."""
+    lanes = Lanes(pointer.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(lanes)(None)
+        for position in map(_WORD, range(LANES)):
+            offset = builder.load(builder.gep(args[1], [position]))
+            vector = builder.insert_element(vector, builder.load(builder.gep(args[0], [offset])), position)
+        return vector
+
+    return lanes(pointer, offsets), emit
+
+
+@intrinsic
 def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, value, *args[:2]), align=1)
@@ -213,12 +228,14 @@ def where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """The same values as another type: `convert(v, np.float64)`. Between floats, or from int32 to float."""
+    """The same values as another type: `convert(v, np.float64)`. From or to a float; to an integer it truncates."""
     target = Lanes(dtype.instance_type, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         widens = target.dtype.bitwidth > vector.dtype.bitwidth
-        cast = builder.sitofp if not vector.is_float else builder.fpext if widens else builder.fptrunc
+        cast = builder.fpext if widens else builder.fptrunc
+        if vector.is_float != target.is_float:
+            cast = builder.fptosi if vector.is_float else builder.sitofp
         return cast(args[0], context.get_value_type(target))
 
     return target(vector, dtype), emit

@@ -1,0 +1,90 @@
+"""What each `effort` does to find good centres before they converge on all rows. Every budget is in work, not time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partita.choices import Effort
+from partita.core.arrays import Floats
+from partita.core.control import Control
+from partita.core.distinct import distinct_rows
+from partita.core.means.assignment import Assignment
+from partita.core.means.breathing import Breather
+from partita.core.means.sampling import Sample, draw, importance, plain_sample
+from partita.core.means.starts import seed_centers
+from partita.core.means.swaps import swap_search
+from partita.core.spec import FitSpec
+from partita.kernels.hartigan import Budget
+
+_SEEDED_CENTERS = 32  # the rest come from splitting, which is cheaper and starts closer to a good end
+_SEEDING_ROWS = 1024
+_TINY = 2e4  # rows x columns x k, below which breathing costs more in calls than swaps do in work
+
+
+@dataclass(frozen=True)
+class _Plan:
+    rows_per_center: int
+    least_rows: int
+    breaths: float  # in passes over the sample, for the largest problems
+    breathing_work: float  # smaller ones may go on for this long
+    retries: int
+    swap_work: float
+    patience: int  # per centre
+    tolerances: tuple[float, ...]  # one chain of swaps for each
+
+
+_PLANS: dict[Effort, _Plan] = {
+    "fast": _Plan(256, 4096, 0, 2e7, 0, 0, 0, ()),
+    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 30, (0.0,)),
+    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 3000, (0.15, 0.4)),
+}
+
+
+def stand_in(rows: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> tuple[Sample, Sample]:
+    """The rows to search on, and the fewer rows to seed from."""
+    plan = _PLANS[spec.effort]
+    size = max(plan.rows_per_center * spec.k, plan.least_rows)
+    size = size if rows.points.n > 1.5 * size else rows.points.n
+    if spec.effort == "fast" or spec.trim or rows.points.n <= 2 * _SEEDING_ROWS:
+        sample = plain_sample(rows, size, rng)
+        few = plain_sample(sample, 2 * _SEEDING_ROWS, rng) if spec.effort == "fast" else sample
+    else:
+        rough = seed_centers(
+            plain_sample(rows, _SEEDING_ROWS // 2, rng), FitSpec(min(spec.k, 16), init_trials=1), rng, control
+        )
+        odds = importance(Assignment(*rows, control), rough)
+        sample, few = draw(rows, odds, size, rng), draw(rows, odds, _SEEDING_ROWS, rng)
+    if sample is not rows and len(distinct_rows(*sample, spec.k)) < spec.k:
+        sample = rows
+    return sample, few
+
+
+def first_centers(sample: Sample, few: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> Floats:
+    """Up to k centres for `search` to begin with."""
+    if spec.init != "k-means++":
+        return seed_centers(sample, spec, rng, control)
+    count = len(distinct_rows(*few, min(spec.k, _SEEDED_CENTERS)))
+    return seed_centers(few, FitSpec(count, init_trials=spec.init_trials, trim=spec.trim), rng, control)
+
+
+def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Generator, control: Control) -> Floats:
+    """k good centres for the sample, from up to k."""
+    plan, k, (n, d) = _PLANS[spec.effort], spec.k, sample.points.rows.shape
+    rows = Assignment(*sample, control, spec.trim)
+    breather = Breather(rows, spec.metric == "cosine", rng, control)
+    if len(centers) < k:
+        centers = breather.grow(centers, k)
+    pass_work = n * (40 + 2 * d + k * (d + 6) / 20) + 1e5
+    swaps = plan.swap_work >= 30 * pass_work and k > 1 and not spec.trim
+    depth = 0 if k == 1 or (swaps and n * d * k < _TINY) else min(k, max(4, k // 10))
+    with control.stage(0, 0.5 if swaps else 1):
+        centers = breather.improve(
+            centers, depth, max(plan.breaths, plan.breathing_work / pass_work), plan.retries
+        ).centers
+    if swaps and rows.assign(centers).counts.all():
+        # With few centres there are few ways to go wrong.
+        work = plan.swap_work * min(1.0, (k / 20) ** 2 + 0.02)
+        budgets = [Budget(work, plan.patience * k, tolerance) for tolerance in plan.tolerances]
+        with control.stage(0.5, 1):
+            centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
+    return centers

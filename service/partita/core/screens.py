@@ -1,0 +1,151 @@
+"""Exact nearest centres for many rows, again and again as the centres move. The shape of the rows picks the kernel."""
+
+from typing import Protocol
+
+import numpy as np
+
+from partita.core import pool
+from partita.core.arrays import Floats, Indices, Labels
+from partita.core.points import Points
+from partita.kernels import narrow, wide
+from partita.kernels.frame import NO_CENTER, Frame, frame_of
+from partita.kernels.rows import Rows, aligned, as_rows
+from partita.kernels.tile import PROBES
+from partita.kernels.vector import LANES
+
+_NARROW_COLUMNS = 24
+_SCORES_IN_CACHE = 32_768
+
+
+class Screen(Protocol):
+    """Follows the array of centres it was made with: change that, `aim`, then `relabel` every row once."""
+
+    labels: Labels  # padded by LANES
+    work: float  # arithmetic operations for one row that is not skipped
+
+    def aim(self, drift: Floats) -> None:
+        """Take note that each centre has moved this far."""
+
+    def relabel(self, start: int, stop: int) -> None: ...
+
+    def renumber(self, new_labels: Labels) -> None:
+        """Take note that centre j is now centre `new_labels[j]`."""
+
+    def runner_up(self, distances: Floats) -> Floats:
+        """About how far each row is from its second centre. Close only after the first `relabel`."""
+
+
+def screen_for(points: Points, centers: Floats) -> Screen:
+    return _NarrowScreen(points, centers) if points.d <= _NARROW_COLUMNS else _WideScreen(points, centers)
+
+
+def _frame(points: Points) -> Frame:
+    return frame_of(points.rows)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+class _NarrowScreen:
+    def __init__(self, points: Points, centers: Floats) -> None:
+        k, padded = len(centers), _round_up(len(centers), PROBES)
+        self.labels = np.zeros(points.n + LANES, np.int32)
+        self.work = 20 + 2 * points.d + padded * (points.d + 6) / 20
+        self._rows, self._frame = as_rows(points.rows), points.layout(_frame)
+        self._slack = np.zeros(points.n, np.float32)
+        self._targets = narrow.Targets(
+            centers, np.zeros((padded, points.d), np.float32), np.empty(padded, np.float32), np.empty(k, np.float32)
+        )
+
+    def aim(self, drift: Floats) -> None:
+        narrow.aim(self._frame, drift, self._targets)
+
+    def relabel(self, start: int, stop: int) -> None:
+        narrow.relabel(self._rows, self._frame, self._targets, self.labels, self._slack, start, stop)
+
+    def renumber(self, new_labels: Labels) -> None:
+        new_labels.take(self.labels, out=self.labels, mode="clip")
+
+    def runner_up(self, distances: Floats) -> Floats:
+        return distances + np.maximum(self._slack, 0) / np.float64(self._frame.scale)
+
+
+def _encode(rows: Rows, frame: Frame) -> wide.Codes:
+    n, width = max(len(rows.single), len(rows.double)), _round_up(len(frame.origin), 8)
+    digits, facts = np.empty((n, width), np.int16), np.empty((n, 3), np.float32)
+    pool.run(lambda chunk: wide.encode(rows, frame, *chunk, np.zeros(width), digits, facts), pool.chunks(n, width + 50))
+    return wide.Codes(digits.view(np.int32), facts)
+
+
+def _codes(points: Points) -> wide.Codes:
+    return _encode(as_rows(points.rows), points.layout(_frame))
+
+
+def _neighbours_together(centers: Floats, group_size: int) -> Indices:
+    """An order in which each run of `group_size` centres lies close together: halve along the widest direction."""
+    if len(centers) <= group_size:
+        return np.arange(len(centers))
+    offsets = centers - centers.mean(axis=0)
+    offsets /= np.abs(offsets).max() or 1.0
+    along = np.einsum("ij,j->i", offsets, offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()])
+    for _ in range(3):
+        along = np.einsum("ij,j->i", offsets, np.einsum("i,ij->j", along, offsets))
+    halves = np.split(np.argsort(along), [_round_up(len(centers) // 2, group_size)])
+    return np.concatenate([half[_neighbours_together(centers[half], group_size)] for half in halves])
+
+
+class _WideScreen:
+    def __init__(self, points: Points, centers: Floats) -> None:
+        k, slots = len(centers), _round_up(len(centers), LANES)
+        self.labels = np.zeros(points.n + LANES, np.int32)
+        self.work = 100 + slots * (points.d + 32) / 20
+        self._rows, self._frame, self._codes = as_rows(points.rows), points.layout(_frame), points.layout(_codes)
+        self._batch = min(max(_SCORES_IN_CACHE // max(slots, points.d // 2), 32), wide.MAX_BATCH)
+
+        group_size = _round_up(-(-slots // min(wide.MAX_GROUPS, points.d // 8 * 8)), LANES)
+        self._group_starts = np.arange(0, k, group_size)
+        groups = len(self._group_starts)
+        label_in, group_of = np.zeros(slots, np.int32), np.empty(k, np.int32)
+        label_in[:k] = _neighbours_together(centers, group_size)
+        group_of[label_in[:k]] = np.arange(k) // group_size
+        self._targets = wide.Targets(
+            centers,
+            aligned((slots // LANES, self._codes.digits.shape[1], LANES), np.int32),
+            np.zeros(slots, np.float32),
+            np.full(slots, NO_CENTER),
+            label_in,
+            group_of,
+            np.empty(k, np.float32),
+            np.zeros(_round_up(groups, 8), np.float32),
+            group_size,
+            0.0,
+        )
+        lower = np.zeros((points.n, _round_up(groups, 8)), np.float32)
+        lower[:, groups:] = np.inf
+        self._bounds = wide.Bounds(self.labels, np.zeros(points.n, np.float32), lower)
+
+    def aim(self, drift: Floats) -> None:
+        targets, k = self._targets, len(drift)
+        digits, facts = _encode(as_rows(targets.centers), self._frame)
+        in_order = targets.label_in[:k]
+        targets.blocks[:] = digits[targets.label_in].reshape(len(targets.blocks), LANES, -1).transpose(0, 2, 1)
+        targets.doubled_units[:k] = -2 * facts[in_order, wide.UNIT]
+        targets.norms[:k] = facts[in_order, wide.NORM]
+        targets.drift[:] = np.minimum(drift * (self._frame.scale * (1 + 1e-6)), 1e30)
+        targets.group_drift[: len(self._group_starts)] = np.maximum.reduceat(
+            targets.drift[in_order], self._group_starts
+        )
+        self._targets = targets._replace(error=float(facts[:, wide.ERROR].max()))
+
+    def relabel(self, start: int, stop: int) -> None:
+        scores = np.empty((self._batch, len(self._targets.norms)), np.float32)
+        wide.relabel(self._rows, self._frame.scale, self._codes, self._targets, self._bounds, start, stop, scores)
+
+    def renumber(self, new_labels: Labels) -> None:
+        new_labels.take(self.labels, out=self.labels, mode="clip")
+        self._targets.label_in[:] = new_labels[self._targets.label_in]
+        self._targets.group_of[new_labels] = self._targets.group_of.copy()
+
+    def runner_up(self, distances: Floats) -> Floats:
+        return np.maximum(distances, self._bounds.lower.min(axis=1) / np.float64(self._frame.scale))

@@ -1,0 +1,185 @@
+"""The screen for rows of few columns: float32, one lane per row, and one bound per row (Hamerly's).
+
+`slack[i]` is at most how much nearer row i is to its centre than to any other. While it is positive the row is skipped.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from partita.kernels.compiler import inline, kernel
+from partita.kernels.exact import nearest_two
+from partita.kernels.frame import FAR_CENTER, FAR_ROW, FAR_SCORE, GROW, NO_CENTER, SHRINK, TINY, TRUSTED_SCORE, Frame
+from partita.kernels.pointers import at, prefetch, stack
+from partita.kernels.rows import Rows
+from partita.kernels.tile import PROBES, tile_of
+from partita.kernels.vector import (
+    LANES,
+    convert,
+    gather,
+    greater,
+    lesser,
+    multiply_add,
+    reinterpret,
+    root,
+    splat,
+    store,
+    where,
+)
+
+MAX_COLUMNS = 64
+_BLOCK_SIZE = MAX_COLUMNS * LANES
+_BATCH = 1024
+_LIST_SIZE = _BATCH + 2 * LANES
+
+
+class Targets(NamedTuple):
+    """The centres as `relabel` reads them. The float32 arrays are padded to a multiple of PROBES."""
+
+    centers: NDArray[np.float64]  # (k, d)
+    doubled: NDArray[np.float32]  # (padded, d): -2 * centre, in the frame
+    norms: NDArray[np.float32]  # (padded,)
+    decay: NDArray[np.float32]  # (k,): the slack that a member lost in the last move
+
+
+@inline
+def _rounding(d: int) -> float:
+    """A score is off by at most this share of |row|^2 + |centre|^2."""
+    return (3 * d + 8) * 2.0**-24
+
+
+@kernel
+def aim(frame: Frame, drift: NDArray[np.float64], targets: Targets) -> None:
+    """Derive the rest of `targets` from its centres, which have just moved by `drift`."""
+    k, d = targets.centers.shape
+    most, runner_up = 0.0, 0.0
+    for j in range(k):
+        runner_up, most = max(runner_up, min(most, drift[j])), max(most, drift[j])
+    for j in range(k):
+        targets.decay[j] = (drift[j] + (runner_up if drift[j] == most else most)) * frame.scale * GROW
+        norm = 0.0
+        for column in range(d):
+            value = (targets.centers[j, column] - frame.origin[column]) * frame.scale
+            norm += value * value
+            targets.doubled[j, column] = -2 * value
+        targets.norms[j] = norm * (1 - _rounding(d))
+        if not norm < FAR_CENTER:
+            targets.norms[j] = FAR_SCORE
+            for column in range(d):
+                targets.doubled[j, column] = 0
+    for j in range(k, len(targets.norms)):
+        targets.norms[j] = NO_CENTER
+
+
+@inline
+def _dot_term(running: Any, lanes: Any, probe: Any) -> Any:
+    return multiply_add(lanes, probe, running)
+
+
+_tile = tile_of(_dot_term)
+
+
+@inline
+def _fill_block(rows: Rows, frame: Frame, offsets: Any, block: Any) -> Any:
+    """Lay the rows at `offsets` out column by column, in the frame, and return their squared lengths."""
+    norms = splat(np.float32(0))
+    for column in range(len(frame.origin)):
+        if len(rows.single):
+            values = convert(gather(at(rows.single, 0, column), offsets), np.float64)
+        else:
+            values = gather(at(rows.double, 0, column), offsets)
+        lanes = convert((values - at(frame.origin)[column]) * frame.scale, np.float32)
+        store(block, column * LANES, lanes)
+        norms = multiply_add(lanes, lanes, norms)
+    return norms
+
+
+@inline
+def _rank(scores: Any, label: int, keep: int, best: Any, second: Any) -> Any:
+    # With the label in a score's lowest bits, integer minima track the best, its label and the runner-up at once.
+    keys = reinterpret(scores, np.int32) & keep | label
+    return lesser(best, keys), lesser(second, greater(best, keys))
+
+
+@inline
+def _screen_block(block: Any, norms: Any, targets: Targets, label_span: int) -> Any:
+    """The labels of a block's rows, and their slack, which is not positive where float32 cannot be sure."""
+    d, keep = targets.doubled.shape[1], -label_span
+    rounding = _rounding(d)
+    floor = norms * (1 - rounding) - TINY
+    best = second = reinterpret(splat(NO_CENTER), np.int32)
+    offset = at(targets.norms)
+    for j in range(0, len(targets.norms), PROBES):
+        doubled = targets.doubled
+        s0, s1, s2, s3 = _tile(
+            block,
+            d,
+            (at(doubled, j), at(doubled, j + 1), at(doubled, j + 2), at(doubled, j + 3)),
+            (floor + offset[j], floor + offset[j + 1], floor + offset[j + 2], floor + offset[j + 3]),
+        )
+        best, second = _rank(s0, j, keep, best, second)
+        best, second = _rank(s1, j + 1, keep, best, second)
+        best, second = _rank(s2, j + 2, keep, best, second)
+        best, second = _rank(s3, j + 3, keep, best, second)
+    low = greater(reinterpret(best & keep, np.float32), 0)
+    high = (low * (1 + label_span * 2.0**-23) + norms * (6 * rounding) + 2 * TINY) * (1 + 5 * rounding)
+    slack = root(greater(reinterpret(second & keep, np.float32), 0)) * SHRINK - root(high) * GROW
+    return best & (label_span - 1), where((norms < FAR_ROW) & (low < TRUSTED_SCORE), slack, 0)
+
+
+@kernel
+def relabel(
+    rows: Rows,
+    frame: Frame,
+    targets: Targets,
+    all_labels: NDArray[np.int32],
+    all_slack: NDArray[np.float32],
+    start: int,
+    stop: int,
+) -> None:
+    """Bring the labels and slack of these rows up to date with the centres' last move."""
+    labels, slack, decay = at(all_labels), at(all_slack), at(targets.decay)
+    doubtful, offsets = stack(np.int64, _LIST_SIZE), stack(np.int64, LANES)
+    block, new_labels, new_slack = stack(np.float32, _BLOCK_SIZE), stack(np.int32, LANES), stack(np.float32, LANES)
+    d = len(frame.origin)
+    label_span = PROBES
+    while label_span < len(targets.norms):
+        label_span *= 2
+    for first in range(start, stop, _BATCH):
+        count = 0
+        for i in range(first, min(first + _BATCH, stop)):
+            left = slack[i] * SHRINK - decay[labels[i]]
+            slack[i] = left
+            doubtful[count] = i
+            count += not left > 0
+        for spare in range(2 * LANES):
+            doubtful[count + spare] = first
+        for position in range(0, count, LANES):
+            for lane in range(LANES):
+                offsets[lane] = doubtful[position + lane] * d
+            if d > 4:
+                for lane in range(LANES):
+                    _prefetch_row(rows, doubtful[position + LANES + lane])
+            block_labels, block_slack = _screen_block(
+                block, _fill_block(rows, frame, offsets, block), targets, label_span
+            )
+            store(new_labels, 0, block_labels)
+            store(new_slack, 0, block_slack)
+            for lane in range(min(LANES, count - position)):
+                i = doubtful[position + lane]
+                labels[i], slack[i] = new_labels[lane], new_slack[lane]
+                if not new_slack[lane] > 0:
+                    labels[i], best, second = nearest_two(rows, i, targets.centers)
+                    slack[i] = min((np.sqrt(second) * SHRINK - np.sqrt(best) * GROW) * frame.scale, 1e30)
+
+
+@inline
+def _prefetch_row(rows: Rows, i: int) -> None:
+    d = rows.double.shape[1]
+    if len(rows.single):
+        for column in range(0, d, 16):
+            prefetch(at(rows.single, i), column)
+    else:
+        for column in range(0, d, 8):
+            prefetch(at(rows.double, i), column)
