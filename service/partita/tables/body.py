@@ -1,0 +1,69 @@
+"""The stored form of a table: a signature, a JSON header, then the raw matrix or an Arrow stream of the columns."""
+
+import struct
+from dataclasses import asdict
+from typing import IO
+
+import numpy as np
+import orjson
+import polars as pl
+import pyarrow as pa
+
+from partita.errors import Notice, Unreadable
+from partita.tables.blocks import row_blocks
+from partita.tables.column import Column
+from partita.tables.options import Origin
+from partita.tables.source import Source, mapped
+from partita.tables.table import Table, column_names
+
+VERSION = 1
+
+_SIGNATURE = b"PARTITAB"
+_PREFIX = struct.Struct("<8sII")  # signature, version, length of the header
+_ALIGNMENT = 64
+
+
+def save_table(table: Table, file: IO[bytes]) -> None:
+    header = {
+        "n_rows": table.n_rows,
+        "n_columns": len(table.names),
+        "header": table.header,
+        "origin": asdict(table.origin),
+        "notices": table.notices,
+        "dtype": None if table.matrix is None else table.matrix.dtype.str,
+        "kinds": [column.kind for column in table.columns],
+    }
+    text = orjson.dumps(header)
+    text += b" " * (-(_PREFIX.size + len(text)) % _ALIGNMENT)
+    file.write(_PREFIX.pack(_SIGNATURE, VERSION, len(text)) + text)
+    if table.matrix is not None:
+        for block in row_blocks(table.n_rows, len(table.names) // 8):
+            file.write(np.ascontiguousarray(table.matrix[block]).data.cast("B"))
+        return
+    series = {f"cells{at}": column.cells for at, column in enumerate(table.columns)}
+    series |= {f"values{at}": c.values for at, c in enumerate(table.columns) if c.values is not c.cells}
+    file.flush()
+    pl.DataFrame(series).write_ipc_stream(file)
+
+
+def load_table(source: Source) -> Table:
+    """Open what `save_table` wrote. A file is mapped into memory, not read."""
+    buffer = mapped(source)
+    if len(buffer) < _PREFIX.size or _PREFIX.unpack_from(buffer)[:2] != (_SIGNATURE, VERSION):
+        raise Unreadable("unreadable_dataset", "The stored dataset is damaged, or a newer version of Partita wrote it.")
+    start = _PREFIX.size + _PREFIX.unpack_from(buffer)[2]
+    saved = orjson.loads(buffer[_PREFIX.size : start])
+    rows, width = saved["n_rows"], saved["n_columns"]
+    header = None if saved["header"] is None else tuple(saved["header"])
+    origin = Origin(**saved["origin"] | {"na_values": tuple(saved["origin"]["na_values"])})
+    notices = tuple(Notice(**notice) for notice in saved["notices"])
+    matrix, columns = None, []
+    if saved["dtype"]:
+        matrix = np.frombuffer(buffer, saved["dtype"], rows * width, start).reshape(rows, width)
+    else:
+        frame = pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(buffer)[start:]).read_all())
+        series = frame.to_dict()
+        for at, kind in enumerate(saved["kinds"]):
+            cells = series[f"cells{at}"]
+            columns.append(Column(kind, cells, series.get(f"values{at}", cells)))
+    return Table(rows, column_names(header, width), header, origin, matrix, tuple(columns), notices)

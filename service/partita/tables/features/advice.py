@@ -1,0 +1,109 @@
+"""Warnings that the columns, as given, will mislead. A clean table gets none."""
+
+from collections import Counter
+
+import numpy as np
+
+from partita.errors import Notice
+from partita.tables.blocks import Array
+from partita.tables.features.plan import FeaturePlan
+from partita.tables.features.selection import coordinates, is_named_like_identifier
+from partita.tables.features.statistics import Summary
+from partita.tables.table import Table
+from partita.tables.wording import listed, quoted
+
+_SAMPLE_CELLS = 200_000
+_NEGLIGIBLE = 0.001
+_WIDE = 100  # with more features than this, many are bound to have a small share
+_NINES = {sign * (10.0**digits - 1) for digits in range(3, 10) for sign in (1, -1)} | {-99.0, -99.9, -999.9}
+
+
+def advise(table: Table, plan: FeaturePlan, matrix: Array, summary: Summary) -> tuple[Notice, ...]:
+    """`matrix` is in the user's units, with NaN for what is missing."""
+    if plan.options.metric in ("precomputed", "haversine"):
+        return ()
+    step = matrix.size // max(_SAMPLE_CELLS, 200 * matrix.shape[1])
+    sample = matrix if step < 2 else matrix[np.random.default_rng(0).integers(len(matrix), size=len(matrix) // step)]
+    notices = [_placeholder(plan, sample, summary), _unscaled(plan, sample, summary)]
+    if table.named:
+        notices += [_geographic(plan, summary), _repeated_identifier(table, plan)]
+    return tuple(notice for notice in notices if notice)
+
+
+def _placeholder(plan: FeaturePlan, sample: Array, summary: Summary) -> Notice | None:
+    """A round number that lies far beyond the other values, in several columns or in the form -999."""
+    lows, highs = summary.low.tolist(), summary.high.tolist()
+    ends = Counter([low for low in lows if low < 0] + [high for high in highs if high in _NINES])
+    for value, count in ends.most_common(3):
+        if value not in _NINES and (count < 2 or value % 1):
+            continue
+        names = [
+            plan.columns[at]
+            for at in np.flatnonzero((summary.low == value) | (summary.high == value))[:_WIDE]
+            if _stands_apart(value, sample[:, at].astype(np.float64))
+        ]
+        if len(names) >= (1 if value in _NINES else 2):
+            message = (
+                f"{value:.10g} lies far from the other values in {listed(names)}. If it stands for a missing value, "
+                f"set `na_values` to {value:.10g}."
+            )
+            return Notice("placeholder_value", message)
+    return None
+
+
+def _stands_apart(value: float, column: Array) -> bool:
+    others = column[(column != value) & ~np.isnan(column)]
+    if len(others) < 3 or others.min() == others.max():
+        return False
+    if value not in _NINES and ((column == value).sum() < 2 or (value > -99 and others.min() < 0)):
+        return False
+    return bool(np.abs(others - value).min() > 2 * others.std())
+
+
+def _unscaled(plan: FeaturePlan, sample: Array, summary: Summary) -> Notice | None:
+    options, inputs = plan.options, plan.selection.inputs
+    if options.scale != "none" or options.metric == "gower" or not 1 < len(inputs) <= _WIDE:
+        return None
+    values = np.where(np.isnan(sample), plan.fill, sample)
+    center = plan.fill
+    if options.transform == "log1p":
+        values = np.where(plan.is_numeric, np.log1p(values.clip(min=-0.999)), values)
+        center = values.mean(axis=0)
+    values -= center
+    spreads = iter(np.einsum("ij,ij->j", values, values).tolist())
+    varies = iter((summary.high > summary.low).tolist())
+    variances = {item.name: sum([next(spreads) * next(varies) for _ in range(item.width)]) for item in inputs}
+    threshold = _NEGLIGIBLE * sum(variances.values())
+    faint = [name for name, variance in variances.items() if 0 < variance < threshold]
+    if not faint:
+        return None
+    message = (
+        f"Beside {quoted(max(variances, key=variances.__getitem__))}, these columns each add under 0.1% of the "
+        f"variance and hardly affect the clusters: {listed(faint)}. Set `scale` to standard to weigh them alike."
+    )
+    return Notice("unscaled_columns", message)
+
+
+def _geographic(plan: FeaturePlan, summary: Summary) -> Notice | None:
+    pair = coordinates([item for item in plan.selection.inputs if item.kind == "number"])
+    if pair is None:
+        return None
+    at = plan.columns.index(pair[0].name)
+    if max(-summary.low[at], summary.high[at]) > 90:
+        return None
+    message = (
+        f"{quoted(pair[0].name)} and {quoted(pair[1].name)} look like coordinates, but are compared as plain numbers. "
+        "For distances on the globe, set `metric` to haversine and `algorithm` to kmedoids."
+    )
+    return Notice("geographic_columns", message)
+
+
+def _repeated_identifier(table: Table, plan: FeaturePlan) -> Notice | None:
+    if plan.options.columns:
+        return None
+    inputs = plan.selection.inputs
+    names = [item.name for item in inputs if item.kind == "number" and is_named_like_identifier(table, item.position)]
+    if not names:
+        return None
+    message = f"{listed(names)} is named like an identifier, but has repeats and counts as a feature. `exclude` leaves it out."
+    return Notice("identifier_as_feature", message)

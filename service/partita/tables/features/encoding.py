@@ -1,0 +1,146 @@
+"""The chosen columns as one matrix in the user's units, with NaN for what is missing."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from partita.errors import Invalid, Notice, TooLarge
+from partita.tables.blocks import Array, row_blocks
+from partita.tables.features.selection import Input
+from partita.tables.table import Table
+from partita.tables.wording import cell, counted, listed, quoted
+
+MAX_CATEGORIES = 200
+_MAX_ENCODED_CELLS = 250_000_000
+
+
+def categories_in(table: Table, item: Input) -> set[str]:
+    """The values of a column, cut off just above the limit. Those of a table's parts merge by union."""
+    return set(_labels(table, item).drop_nulls().unique().head(MAX_CATEGORIES + 1))
+
+
+def with_categories(item: Input, categories: Iterable[str]) -> Input:
+    values = tuple(sorted(categories, key=lambda text: (len(text) if text.isdigit() else np.inf, text)))
+    if not values:
+        raise Invalid("empty_column", f"Column {quoted(item.name)} has no values, so it cannot be a feature.")
+    if len(values) > MAX_CATEGORIES:
+        raise Invalid(
+            "too_many_categories",
+            f"Column {quoted(item.name)} has more than {MAX_CATEGORIES} categories. Group them, or leave the column out.",
+        )
+    return item._replace(width=len(values), categories=values)
+
+
+def feature_names(inputs: Sequence[Input]) -> tuple[str, ...]:
+    names: list[str] = []
+    for item in inputs:
+        if item.kind == "number":
+            names.append(item.name)
+        elif item.kind == "embedding":
+            names += (f"{item.name}[{at}]" for at in range(item.width))
+        else:
+            names += (f"{item.name}={category}" for category in item.categories)
+    return tuple(names)
+
+
+def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[Array, list[Notice]]:
+    """A C-contiguous float matrix. It is read-only if it is the table's own memory, and the caller's to change if not."""
+    if table.matrix is not None and all(item.kind == "number" for item in inputs):
+        return plain_numbers(table, [item.position for item in inputs]), []
+    width = sum(item.width for item in inputs)
+    slots = sum(item.width for item in inputs if item.kind == "category")
+    if table.n_rows * slots > _MAX_ENCODED_CELLS:
+        raise TooLarge(
+            "too_many_cells",
+            f"{table.n_rows:,} rows of {slots:,} categories pass the limit of {_MAX_ENCODED_CELLS:,} encoded cells. "
+            "Use fewer categorical columns.",
+        )
+    notices: list[Notice] = []
+    parts = [_codes(table, item, notices) if item.kind == "category" else _numbers(table, item) for item in inputs]
+    single = all(
+        getattr(part.dtype, "inner", part.dtype) == pl.Float32
+        for item, part in zip(inputs, parts, strict=True)
+        if item.kind != "category"
+    )
+    matrix = np.empty((table.n_rows, width), np.float32 if single and slots < width else np.float64)
+    # Each column is fetched once for many rows, and those rows are then written while they are in the cache.
+    for rows in row_blocks(table.n_rows, min(len(inputs), 16) if width == len(inputs) else width // 8):
+        block, start = matrix[rows], 0
+        for item, part in zip(inputs, parts, strict=True):
+            values = part.slice(rows.start, len(block)).to_numpy()
+            if item.kind == "category":
+                values = _one_hot(values, item.width, gower)
+            elif table.origin.na_values:
+                values = masked(values, table.missing_numbers)
+            block[:, start : start + item.width] = values.reshape(len(block), -1)
+            start += item.width
+    return matrix, notices
+
+
+def plain_numbers(table: Table, positions: list[int] | None = None) -> Array:
+    """These columns, or all, of a table that is a matrix."""
+    matrix = table.matrix
+    assert matrix is not None
+    if positions is not None and positions != list(range(matrix.shape[1])):
+        matrix = matrix.take(positions, axis=1)
+    matrix = np.ascontiguousarray(matrix, np.float32 if matrix.dtype.char == "f" else np.float64)
+    return masked(matrix, table.missing_numbers) if table.origin.na_values else matrix
+
+
+def masked(values: Array, missing_numbers: list[float]) -> Array:
+    """With NaN in place of the numbers that stand for a missing value."""
+    if not missing_numbers:
+        return values
+    with np.errstate(over="ignore"):
+        marks = np.array(missing_numbers, values.dtype if values.dtype.kind == "f" else np.float64)
+    return np.where(np.isin(values, marks), np.nan, values)
+
+
+def _numbers(table: Table, item: Input) -> pl.Series:
+    name = table.names[item.position]
+    column = table.column(item.position).as_numbers(name, table.origin)
+    if (row := column.first_stray()) is not None:
+        raise Invalid(
+            "not_a_number",
+            f"{cell(row, name)} holds {quoted(column.cells[row])}, which is not a number. Correct it, list it in "
+            "`na_values` if it means missing, or fit with the column in `exclude` or `categorical`.",
+        )
+    if column.kind != "empty" and column.width != item.width:
+        raise Invalid(
+            "column_mismatch",
+            f"Column {quoted(name)} has {counted(column.width, 'number')} in each row, but the model takes {item.width}.",
+        )
+    return column.values.cast(pl.Float64) if column.values.dtype.is_integer() else column.values
+
+
+def _labels(table: Table, item: Input) -> pl.Series:
+    column = table.column(item.position)
+    if column.kind in ("embedding", "other"):
+        raise Invalid("column_mismatch", f"Column {quoted(item.name)} must hold one category in each row.")
+    labels = column.labels()
+    return labels.set(labels.is_in(list(table.origin.na_values)).fill_null(False), None)
+
+
+def _codes(table: Table, item: Input, notices: list[Notice]) -> pl.Series:
+    """Each row's place among the categories; -1 for a value that the model has not seen."""
+    labels = _labels(table, item)
+    codes = labels.cast(pl.Enum(item.categories), strict=False).to_physical().cast(pl.Float32)
+    unseen = codes.is_null() & labels.is_not_null()
+    if not unseen.any():
+        return codes
+    message = (
+        f"Column {quoted(item.name)} has values that the model has not seen, in {counted(int(unseen.sum()), 'row')}: "
+        f"{listed(labels.filter(unseen).unique().sort().to_list())}. They count as unlike every known category."
+    )
+    notices.append(Notice("unseen_category", message))
+    return codes.set(unseen, -1)
+
+
+def _one_hot(codes: Array, width: int, gower: bool) -> Array:
+    slots = (codes[:, None] == np.arange(width)).astype(np.float64)
+    slots[np.isnan(codes)] = np.nan
+    if gower:
+        # By Manhattan distance this point is 2 from every category, as they are from each other.
+        slots[codes == -1] = -1 / width
+    return slots

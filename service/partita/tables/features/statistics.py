@@ -1,0 +1,100 @@
+"""What a plan learns from the rows. All but the quantiles merge across the parts of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from partita.tables.blocks import FOLD, Array, row_blocks
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """For each column, over the cells that are not NaN in rows whose weight is not 0."""
+
+    weight: Array
+    mean: Array
+    low: Array
+    high: Array
+    squares: Array | None  # the weighted sum of squared deviations from the mean
+
+    @staticmethod
+    def of(matrix: Array, weights: Array | None = None, spread: bool = False) -> "Summary":
+        """One pass over at least one row; `spread` adds `squares`."""
+        with np.errstate(over="ignore", invalid="ignore"):  # infinities show in `low` and `high`
+            blocks = row_blocks(*matrix.shape)
+            parts = (_of_block(matrix[rows], None if weights is None else weights[rows], spread) for rows in blocks)
+            return reduce(Summary.merge, parts)
+
+    def merge(self, other: "Summary") -> "Summary":
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1)
+        step = other.mean - self.mean
+        squares = None
+        if self.squares is not None and other.squares is not None:
+            squares = self.squares + other.squares + step * step * (self.weight * share)
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Summary(weight, self.mean + step * share, low, high, squares)
+
+    @property
+    def center(self) -> Array:
+        """The mean, which for a constant column is exactly that constant."""
+        return np.minimum(np.maximum(self.mean, self.low), self.high)
+
+    @property
+    def deviation(self) -> Array:
+        assert self.squares is not None
+        return np.where(self.high > self.low, np.sqrt(self.squares / np.where(self.weight > 0, self.weight, 1)), 0)
+
+
+def _of_block(block: Array, weights: Array | None, spread: bool) -> Summary:
+    if weights is None:
+        low = _down(np.minimum, block)
+        if not np.isnan(low).any():
+            mean = _down(np.add, block, np.float64) / len(block)
+            squares = _down(np.add, np.square(block - mean)) if spread else None
+            return Summary(np.full(len(low), float(len(block))), mean, low, _down(np.maximum, block), squares)
+    counts = np.where(np.isnan(block), 0.0, 1.0 if weights is None else weights[:, None])
+    present = counts > 0
+    weight = _down(np.add, counts)
+    values = np.where(present, block, 0)
+    mean = _down(np.add, values * counts) / np.where(weight > 0, weight, 1)
+    squares = _down(np.add, np.square(values - mean) * counts) if spread else None
+    low, high = (
+        _down(np.minimum, np.where(present, block, np.inf)),
+        _down(np.maximum, np.where(present, block, -np.inf)),
+    )
+    return Summary(weight, mean, low, high, squares)
+
+
+def _down(operation: np.ufunc, block: Array, dtype: type | None = None) -> Array:
+    """Reduce each column. NumPy is slow on short rows, so many are first laid side by side."""
+    rows, columns = block.shape
+    if columns < FOLD and rows >= FOLD * FOLD and rows % FOLD == 0 and block.flags.c_contiguous:
+        block = operation.reduce(block.reshape(-1, FOLD * columns), 0, dtype).reshape(FOLD, columns)
+    return operation.reduce(block, 0, dtype).astype(np.float64, copy=False)
+
+
+def quantiles(matrix: Array, weights: Array | None, shares: Sequence[float]) -> Array:
+    """(len(shares), d), skipping NaN and interpolating linearly. A weight of 2 counts as the row twice."""
+    result = np.zeros((len(shares), matrix.shape[1]))
+    for at in range(matrix.shape[1]):
+        values = matrix[:, at].astype(np.float64)
+        present = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+        values = values[present]
+        if not len(values):
+            continue
+        if weights is None:
+            result[:, at] = np.quantile(values, shares)
+            continue
+        order = np.argsort(values)
+        counts = weights[present][order]
+        ends = np.cumsum(counts / max(min(counts.min(), 1), counts.max() * 1e-15))  # the lightest row counts as one
+        ranks = np.asarray(shares) * max(ends[-1] - 1, 0)
+        below, above = (
+            values[order[np.searchsorted(ends, rank, side="right").clip(max=len(order) - 1)]]
+            for rank in (np.floor(ranks), np.ceil(ranks))
+        )
+        result[:, at] = below + (above - below) * (ranks % 1)
+    return result

@@ -1,0 +1,111 @@
+"""Excel's xlsx."""
+
+import re
+import zipfile
+import zlib
+from typing import IO
+
+import fastexcel
+import polars as pl
+
+from partita.errors import Invalid, Unreadable, Unsupported
+from partita.tables.conventions import find_layout
+from partita.tables.formats.grid import table_of, without_blank_rows
+from partita.tables.options import Origin, ReadLimits, ReadOptions
+from partita.tables.source import BLOCK, Source, mapped, opened
+from partita.tables.table import Table, require_cells
+from partita.tables.wording import listed, quoted, reason
+
+_CELL_COST = 10  # a sheet's cell takes this many times the memory of a number in a matrix
+_HEAD_ROWS = 100
+_ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]*[0-9]+)"""
+_DECLARED = re.compile(rb"""(?:uniqueCount\s*=\s*["']([0-9]{1,30})|<(?:\w+:)?dimension\s[^>]{0,40}:([A-Z]+[0-9]+))""")
+_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, fastexcel.FastExcelError)
+
+
+def read_xlsx(source: Source, options: ReadOptions, limits: ReadLimits) -> Table:
+    """The sheet named, or else the first visible one that has numbers."""
+    try:
+        _check_size(source, limits)
+        book = fastexcel.read_excel(source if isinstance(source, bytes) else bytes(mapped(source)))
+        if options.sheet is not None:
+            return _read_sheet(book, _sheet_name(book.sheet_names, options.sheet), options)
+        first = None
+        for name in book.sheet_names:
+            sheet = book.load_sheet(name, header_row=None, dtypes="float")
+            if sheet.visible == "visible" and sheet.height > (options.header is not False and sheet.width < 2):
+                first = first or name
+                if 2 * max(cells.count() for cells in sheet.to_polars()) >= min(sheet.height, 10):
+                    return _read_sheet(book, name, options, sheet)
+        require_cells(len(book.sheet_names), 1)
+        return _read_sheet(book, first or book.sheet_names[0], options)
+    except BaseException as error:
+        # Each Rust extension has a panic class of its own, which cannot be imported.
+        if not isinstance(error, _FAILURES) and type(error).__name__ != "PanicException":
+            raise
+        raise Unreadable(
+            "unreadable_xlsx", f"The workbook cannot be read: {reason(error)}. Save it again as xlsx or CSV."
+        ) from None
+
+
+def _sheet_name(names: list[str], wanted: str) -> str:
+    for name in sorted(names, key=lambda name: name != wanted):
+        if name.strip().casefold() == wanted.strip().casefold():
+            return name
+    raise Invalid("unknown_sheet", f"There is no sheet {quoted(wanted)}. Set `sheet` to one of {listed(names)}.")
+
+
+def _read_sheet(
+    book: fastexcel.ExcelReader, name: str, options: ReadOptions, as_numbers: fastexcel.ExcelSheet | None = None
+) -> Table:
+    as_numbers = as_numbers or book.load_sheet(name, header_row=None, dtypes="float")
+    as_text = book.load_sheet(name, header_row=None, dtypes="string")
+    require_cells(as_text.height, as_text.width)
+    cells = [_exact(text, numbers) for text, numbers in zip(as_text.to_polars(), as_numbers.to_polars(), strict=True)]
+    frame = without_blank_rows(pl.DataFrame(cells))
+    require_cells(*frame.shape)
+    layout = find_layout(frame.head(_HEAD_ROWS).fill_null("").rows(), options.header, options.na_values)
+    origin = Origin("xlsx", decimal=options.decimal, sheet=name, na_values=options.na_values)
+    return table_of(frame.slice(layout.first_row), layout, origin)
+
+
+def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The cells as text, with the digits that fastexcel's own text rounds away."""
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, text).alias(text.name)
+
+
+def _check_size(source: Source, limits: ReadLimits) -> None:
+    """The reader makes room for the whole rectangle around a sheet's cells, so measure that first."""
+    with opened(source) as file, zipfile.ZipFile(file) as archive:
+        parts = archive.infolist()
+        if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
+            raise Unsupported(
+                "unsupported_format", "This zip archive is not an xlsx workbook. Send the table inside it."
+            )
+        limits.check_bytes(sum(part.file_size for part in parts))
+        for part in parts:
+            with archive.open(part) as xml:
+                _check_part(xml, limits)
+
+
+def _check_part(xml: IO[bytes], limits: ReadLimits) -> None:
+    rows = columns = 0
+    overlap = b""
+    while block := xml.read(BLOCK // 4):
+        block, overlap = overlap + block, block[-200:]
+        for count, corner in _DECLARED.findall(block[:2000]):
+            limits.check_cells(_CELL_COST * int(count or 0))
+        found = pl.Series([block.decode("latin-1")]).str.extract_all(_ADDRESS).explode().drop_nulls()
+        if len(found):
+            rows = max(rows, int(found.str.extract("([0-9]{1,18})").cast(pl.Int64).max()))  # type: ignore[arg-type]
+            letters = found.str.extract("[\"']([A-Za-z]*)").unique()
+            columns = max(columns, *map(_column_number, letters))
+            limits.check_shape(_CELL_COST * rows, columns)
+
+
+def _column_number(letters: str) -> int:
+    number = 0
+    for letter in letters[:8].upper():
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number

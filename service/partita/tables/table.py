@@ -1,0 +1,163 @@
+"""Rows that have been read, whatever format they came in."""
+
+import base64
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from partita.errors import Invalid, Notice
+from partita.tables.blocks import Array
+from partita.tables.column import Column, Kind, type_columns, whole_if_possible
+from partita.tables.options import Origin
+
+Header = tuple[str, ...]
+
+_NPY = Origin("npy")
+_ARROW = Origin("arrow")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Table:
+    """Immutable rows. Plain numbers are held as one `matrix`, with NaN for missing; anything else as `columns`."""
+
+    n_rows: int
+    names: Header  # distinct and not blank; x0, x1, ... where the input has none
+    header: Header | None  # as given
+    origin: Origin
+    matrix: Array | None = None
+    columns: tuple[Column, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def from_matrix(cls, matrix: Array, header: Header | None = None, origin: Origin = _NPY) -> "Table":
+        """Hold an (n, d) array of numbers, without a copy."""
+        require_cells(*matrix.shape)
+        view = matrix.view()
+        view.setflags(write=False)
+        return cls(len(view), column_names(header, view.shape[1]), header, origin, view)
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame, origin: Origin = _ARROW) -> "Table":
+        return cls.from_cells(frame.get_columns(), tuple(frame.columns), origin)
+
+    @classmethod
+    def from_cells(
+        cls, cells: Sequence[pl.Series], header: Header | None, origin: Origin, notices: tuple[Notice, ...] = ()
+    ) -> "Table":
+        require_cells(len(cells[0]) if cells else 0, len(cells))
+        names = column_names(header, len(cells))
+        columns, origin = type_columns(cells, names, origin)
+        return cls(len(cells[0]), names, header, origin, None, tuple(columns), notices)
+
+    @property
+    def named(self) -> bool:
+        return self.header is not None
+
+    @property
+    def nbytes(self) -> int:
+        return self.matrix.nbytes if self.matrix is not None else sum(column.nbytes for column in self.columns)
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The numbers among `na_values`."""
+        numbers = []
+        for text in self.origin.na_values:
+            with suppress(ValueError):
+                numbers.append(float(text.replace(",", ".") if self.origin.decimal == "," else text))
+        return numbers
+
+    def kind(self, position: int) -> Kind:
+        return "number" if self.matrix is not None else self.columns[position].kind
+
+    def width(self, position: int) -> int:
+        return 1 if self.matrix is not None else self.columns[position].width
+
+    def column(self, position: int) -> Column:
+        if self.matrix is None:
+            return self.columns[position]
+        values = pl.Series(np.ascontiguousarray(self.matrix[:, position]), nan_to_null=True)
+        return Column("number", whole_if_possible(values) if self.origin.format == "json" else values, values)
+
+    def take(self, indices: Sequence[int] | Array) -> "Table":
+        rows = np.asarray(indices, dtype=np.int64)
+        if self.matrix is not None:
+            matrix = self.matrix[rows]
+            matrix.setflags(write=False)
+            return replace(self, n_rows=len(rows), matrix=matrix)
+        picked = pl.Series(rows)
+        return replace(self, n_rows=len(rows), columns=tuple(column.take(picked) for column in self.columns))
+
+    def records(self, indices: Sequence[int] | Array) -> list[dict[str, Any]]:
+        """Whole rows, ready for JSON."""
+        part = self.take(indices)
+        if part.matrix is not None:
+            rows = part.matrix.tolist()
+        else:
+            rows = zip(*(python_values(column.typed()) for column in part.columns), strict=True)
+        return [dict(zip(self.names, map(json_ready, row), strict=True)) for row in rows]
+
+    def with_missing(self, na_values: Sequence[str]) -> "Table":
+        """The same table, in which these cells also count as missing."""
+        added = [text for text in na_values if text not in self.origin.na_values]
+        if not added:
+            return self
+        origin = replace(self.origin, na_values=(*self.origin.na_values, *added))
+        if self.matrix is not None:
+            return replace(self, origin=origin)
+        return Table.from_cells([column.cells for column in self.columns], self.header, origin, self.notices)
+
+
+def require_cells(rows: int, columns: int) -> None:
+    if not rows:
+        raise Invalid("no_rows", "The data has no rows. Send at least one.")
+    if not columns:
+        raise Invalid("no_columns", "The rows are empty. Each needs at least one value.")
+
+
+def column_names(header: Header | None, count: int) -> Header:
+    if header is None:
+        return _numbered(count)
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, given in enumerate(header):
+        name = stem = given.strip() or f"x{position}"
+        while name in names:
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem}_{repeats[stem]}"
+        names[name] = None
+    return tuple(names)
+
+
+@lru_cache(maxsize=32)
+def _numbered(count: int) -> Header:
+    return tuple(f"x{position}" for position in range(count))
+
+
+def python_values(cells: pl.Series) -> list[Any]:
+    """The cells as Python objects. Times become text, as Python's own types cannot hold them all."""
+    if cells.dtype.is_temporal():
+        return cells.dt.to_string("iso").to_list()
+    try:
+        return cells.to_list()
+    except (ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise Invalid("invalid_cell", "A nested column holds a date or time that is out of range.") from None
+
+
+def json_ready(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, int):
+        return value if -(2**63) <= value < 2**64 else str(value)
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, list):
+        return [json_ready(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): json_ready(item) for key, item in value.items()}
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
