@@ -21,6 +21,7 @@ from uvicorn.supervisors import Multiprocess
 
 from partita import logs
 from partita.errors import Invalid, PartitaError, Unavailable
+from partita.resources import Resources
 from partita.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -120,6 +121,8 @@ def _load_app(settings: Settings) -> Any:
     if settings.workers > 1:
         logs.configure(settings.log_level)
     sys.setswitchinterval(SWITCH_SECONDS)
+    for library in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):  # each reads its variable when it is imported
+        os.environ.setdefault(library, str(Resources.of(settings).threads))
     gc.disable()  # importing makes many objects and little garbage
     from partita.api.app import create_app
 

@@ -1,5 +1,6 @@
 """What an operator can set. Each field is a `PARTITA_*` variable and a flag of `partita serve`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -80,8 +81,8 @@ class Settings(BaseSettings):
     @field_validator("store")
     @classmethod
     def _known_store(cls, store: str) -> str:
-        if store not in ("sqlite", "memory") and not store.startswith(("postgresql://", "postgres://")):
-            raise ValueError("use sqlite, memory or a postgresql:// URL")
+        if not re.fullmatch(r"sqlite|memory|postgres(ql)?://(.*@)?(\[.+\]|[^:/?]*)(:\d+)?([/?].*)?", store):
+            raise ValueError("use sqlite, memory or a URL like postgresql://user:password@host:5432/database")
         return store
 
     @field_validator("api_key", "read_key")

@@ -37,10 +37,6 @@ class JobQueue:
         self._draining = False
         self.wake = threading.Event()  # set when a claim may succeed that did not before
 
-    @property
-    def running(self) -> int:
-        return len(self._running)
-
     def submit(
         self,
         kind: str,

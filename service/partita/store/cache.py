@@ -35,6 +35,10 @@ class Cache:
             self._entries.move_to_end((subject, part))
             return entry[0]
 
+    def values(self, part: Hashable) -> list[Any]:
+        with self._lock:
+            return [entry[0] for key, entry in self._entries.items() if key[1] == part]
+
     def put(self, subject: str, part: Hashable, value: object, nbytes: int, generation: int | None = None) -> None:
         """Keep `value`, unless something was forgotten since `generation`: it may have been this."""
         with self._lock:
@@ -76,12 +80,13 @@ class ChangeFeed:
         with database.read() as connection:
             self._seen = connection.scalar(select(func.max(changes.c.seq))) or 0
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> set[str]:
+        """Returns the subjects that were forgotten."""
         with self._database.read() as connection:
             rows = connection.execute(_CHANGES_SINCE, {"seen": self._seen}).all()
         if time.time() - self._read_at > CHANGE_SECONDS / 2:
             self._cache.forget(None)  # announcements may have expired unread
-        if rows:
-            self._cache.forget(row.subject for row in rows)
-            self._seen = max(row.seq for row in rows)
-        self._read_at = time.time()
+        subjects = {row.subject for row in rows}
+        self._cache.forget(subjects)
+        self._seen, self._read_at = max((row.seq for row in rows), default=self._seen), time.time()
+        return subjects

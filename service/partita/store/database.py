@@ -32,9 +32,13 @@ class Database:
         self._read_turn: AbstractContextManager[Any] = self._write_turn if one_connection else nullcontext()
         try:
             self._migrate()
-        except BaseException:
+        except (PartitaError, exc.DatabaseError) as error:
             self.close()
-            raise
+            cause = error.__cause__ if isinstance(error, PartitaError) else error
+            reason = str(getattr(cause, "orig", error)).partition("\n")[0]
+            raise Unavailable(
+                "store_unavailable", f"Cannot open the database {engine.url.database}: {reason}"
+            ) from None
 
     @classmethod
     def sqlite(cls, file: Path | None) -> "Database":
@@ -94,8 +98,8 @@ class Database:
             try:
                 command.upgrade(setup, "head")
             except util.CommandError:
-                detail = f"The store has format {found}, and this Partita reads up to {REVISION}. Upgrade Partita."
-                raise Unavailable("store_too_new", detail) from None
+                detail = f"it has format {found}, and this Partita reads up to {REVISION}. Upgrade Partita."
+                raise Unavailable("store_unavailable", detail) from None
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, func, insert, or_, select, update
 
 from partita import errors
 from partita.errors import Busy, Canceled, Conflict, PartitaError
@@ -19,7 +19,7 @@ from partita.store.bodies import Bodies
 from partita.store.database import Database
 from partita.store.receipts import IdempotencyKey, Receipt, write_receipt
 from partita.store.records import NOW, Document, Page, not_found, read_page, searchable, to_moment, unexpired
-from partita.store.schema import jobs, receipts
+from partita.store.schema import jobs
 from partita.tables import Table
 
 MAX_ATTEMPTS = 3
@@ -87,7 +87,7 @@ class JobTable:
     def counts(self) -> dict[JobStatus, int]:
         query = select(jobs.c.status, func.count()).where(unexpired(jobs)).group_by(jobs.c.status)
         with self._database.read() as connection:
-            return dict.fromkeys(get_args(JobStatus), 0) | {status: n for status, n in connection.execute(query)}
+            return dict.fromkeys(get_args(JobStatus), 0) | {row[0]: row[1] for row in connection.execute(query)}
 
     def cancel(self, job_id: str) -> Job:
         """End the job now. Its worker finds the lease gone, and stops."""
@@ -148,15 +148,13 @@ class JobTable:
             raise Canceled("canceled", "The job was canceled, or has passed to another worker.")
 
     def _end(self, connection: Connection, which: ColumnElement[bool], status: JobStatus, **outcome: Any) -> bool:
-        row = connection.execute(select(jobs.c.id, jobs.c.body).where(which)).first()
+        row = connection.execute(select(jobs.c.body).where(which)).first()
         if row is None:
             return False
         now = time.time()
         ended = {"status": status, "finished_at": now, "expires_at": now + self._settings.job_ttl_seconds}
         connection.execute(update(jobs).where(which).values(**ended, **outcome, lease=None, body=None, payload=None))
         self._bodies.release(connection, [row.body])
-        if status != "succeeded":  # as after a synchronous fit that failed, the key may be tried again
-            connection.execute(delete(receipts).where(receipts.c.job_id == row.id))
         return True
 
     def _renewal(self, progress: float) -> dict[str, float]:

@@ -1,11 +1,12 @@
 """Models and datasets: written through to the database, and served from memory."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select
 
-from partita.errors import Unavailable
+from partita.errors import NotFound, TooLarge, Unavailable
 from partita.model import Model
 from partita.schemas.datasets import DatasetInfo, DatasetSummary
 from partita.schemas.models import ModelSummary
@@ -35,6 +36,7 @@ from partita.tables import Table
 T = TypeVar("T")
 
 NAME_BYTES = 256
+MAX_MODEL_BYTES = 500_000_000  # the most that both databases can hand back in one value
 
 _MODEL = select(models.c.document).where(models.c.id == bindparam("reference"), unexpired(models))
 _NEWEST_OF_NAME = (
@@ -167,8 +169,11 @@ class Store:
         return value
 
     def catch_up(self) -> None:
-        """Forget what other workers have deleted or renamed."""
-        self._feed.catch_up()
+        """Forget what any worker has deleted, and follow the names in use, so that they outlast an outage."""
+        if changed := self._feed.catch_up():
+            for name in changed & {model.name for model in self.cache.values("model")}:
+                with suppress(NotFound):
+                    self.get_model(name)
 
     def sweep(self) -> None:
         """Free what has expired. It is already invisible."""
@@ -187,7 +192,11 @@ class Store:
         document, summary = model.to_json(), model.summary().model_dump_json().encode()
         row = {"id": model.id, "name": model.name, "expires_at": to_seconds(model.expires_at), "summary": summary}
         parts = [{"model_id": model.id, "name": name, "content": part} for name, part in made.attachments.items()]
-        self._require_room(len(document) + sum(map(len, made.attachments.values())))
+        nbytes = len(document) + sum(map(len, made.attachments.values()))
+        if nbytes > MAX_MODEL_BYTES:
+            detail = f"With its labels, a stored model may take {MAX_MODEL_BYTES:,} bytes. Lower k, or use /v1/cluster."
+            raise TooLarge("model_too_large", detail)
+        self._require_room(nbytes)
         with self._database.write() as connection:
             connection.execute(insert(models), {**row, "document": document})
             if parts:
