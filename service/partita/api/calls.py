@@ -16,7 +16,7 @@ from partita.operations.context import Context
 from partita.tables import Table
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Call(Generic[SomeOptions]):
     """A request that has been read."""
 

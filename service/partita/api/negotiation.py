@@ -4,13 +4,10 @@ from functools import lru_cache
 
 from fastapi import Request
 
-MEDIA_TYPES = {
-    "json": "application/json",
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "npy": "application/x-npy",
-}
+from partita import tables
+
+JSON = "application/json"
+MEDIA_TYPES = {"json": JSON} | tables.MEDIA_TYPES
 ROW_FORMATS = tuple(MEDIA_TYPES)
 LABEL_FORMATS = ("json", "npy")
 

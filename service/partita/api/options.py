@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from partita.schemas.common import Options
 from partita.schemas.validation import validate
 
-SomeOptions = TypeVar("SomeOptions", bound=Options)
+SomeOptions = TypeVar("SomeOptions", bound=Options, covariant=True)
 
 _DECIMAL_COMMA_NUMBER = re.compile(r"-?\d+,\d+")
 
@@ -59,6 +59,7 @@ def _items(name: str, texts: list[str]) -> Any:
 
 @cache
 def _field(schema: type[Options], name: str) -> tuple[TypeAdapter[Any], bool]:
-    adapter: TypeAdapter[Any] = TypeAdapter(schema.model_fields[name].annotation)
+    annotation: Any = schema.model_fields[name].annotation
+    adapter: TypeAdapter[Any] = TypeAdapter(annotation)
     described = adapter.json_schema()
     return adapter, any(choice.get("type") == "array" for choice in described.get("anyOf", [described]))

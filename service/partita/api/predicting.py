@@ -6,8 +6,8 @@ from fastapi import Request, Response
 
 from partita.api.answers import prediction_response
 from partita.api.calls import Call, runtime_of, with_rows
-from partita.api.negotiation import ROW_FORMATS, wanted_format
-from partita.api.reading import JSON, read_request
+from partita.api.negotiation import JSON, ROW_FORMATS, wanted_format
+from partita.api.reading import read_request
 from partita.api.upload import receive_upload
 from partita.core.control import Control
 from partita.model import Model

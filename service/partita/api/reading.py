@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import Request
 
+from partita.api.negotiation import JSON
 from partita.api.options import SomeOptions, parse_options
 from partita.api.upload import Upload
 from partita.errors import Unsupported
@@ -13,7 +14,6 @@ from partita.schemas.rows import FileOptions
 from partita.settings import Settings
 from partita.tables import ReadLimits, ReadOptions, Table, looks_like_json, read_json_request, read_table
 
-JSON = "application/json"
 _CURL_DEFAULT = "application/x-www-form-urlencoded"
 _UNTYPED = ("", _CURL_DEFAULT, "text/plain", "application/octet-stream")
 _FILE_ONLY = ("delimiter", "decimal", "encoding", "header", "sheet")

@@ -18,6 +18,7 @@ from partita.operations.starts import centers_to_match, given_start
 from partita.schemas.common import MODEL_ID_PREFIX
 from partita.schemas.fit import ClusterOptions, ColumnOptions, FitOptions, MethodOptions
 from partita.schemas.models import Training
+from partita.schemas.rows import Source
 from partita.tables import FeaturePlan, Features, Table
 
 MAX_HISTORY_COORDINATES = 10_000  # k times features, which each iteration of the history repeats
@@ -49,23 +50,20 @@ def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
     found = _cluster(context, prepared, options, name)
     plan, features = prepared.plan, prepared.features
 
-    medoids = found.medoid_indices
-    if medoids is not None and features.kept is not None:
-        medoids = features.kept[medoids]
-    has_medoid_rows = medoids is not None and plan.metric != "precomputed"
+    medoids, medoid_table = _medoids(found, prepared, rows.table)
     training = {
         "algorithm": options.algorithm,
         "n_rows": features.n_rows,
         "sse": found.sse,
         "cost": found.cost,
-        "medoid_indices": None if medoids is None else medoids.tolist(),
-        "medoid_rows": rows.table.records(medoids) if has_medoid_rows else None,
+        "medoid_indices": medoids,
+        "medoid_rows": None if medoid_table is None else medoid_table.records(range(medoid_table.n_rows)),
         "n_iter": found.n_iter,
         "converged": found.converged,
         "seed": options.seed,
         "params": _params(options, found),
         "k_selection": found.k_selection,
-        "source": rows.table.origin,
+        "source": source_of(rows.table),
         "warnings": [*features.warnings, *found.warnings],
         "fit_ms": milliseconds_since(started),
     } | _history(found, plan)
@@ -81,15 +79,25 @@ def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
         radii=found.radii,
         spreads=cluster_spreads(found, features.weights),
         training=Training.model_validate(training, from_attributes=True),
-        medoid_centers=plan.user_rows(rows.table.take(medoids))
-        if has_medoid_rows and plan.metric != "cosine"
-        else None,
+        medoid_centers=None if medoid_table is None or plan.metric == "cosine" else plan.user_rows(medoid_table),
     )
     return Fitted(model, rows.table, features, found.labels, found.distances)
 
 
 def milliseconds_since(started: float) -> float:
     return round((time.perf_counter() - started) * 1000, 3)
+
+
+def source_of(table: Table) -> Source:
+    origin = table.origin
+    return Source(
+        format=origin.format,
+        encoding=origin.encoding,
+        delimiter=origin.delimiter,
+        decimal=origin.decimal,
+        header=table.named,
+        sheet=origin.sheet,
+    )
 
 
 def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name: str | None) -> Clustering:
@@ -111,6 +119,14 @@ def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name
         k_range=KRange(options.k_min, options.k_max, options.k_method) if options.k == "auto" else None,
         match=centers_to_match(context.store, name, prepared.plan) if start is None else None,
     )
+
+
+def _medoids(found: Clustering, prepared: Prepared, table: Table) -> tuple[list[int] | None, Table | None]:
+    """The medoids' row numbers in the table, and those rows unless they are mere lists of distances."""
+    if found.medoid_indices is None:
+        return None, None
+    rows = [prepared.features.input_row(row) for row in found.medoid_indices.tolist()]
+    return rows, None if prepared.plan.metric == "precomputed" else table.take(rows)
 
 
 def _params(options: ClusterOptions, found: Clustering) -> dict[str, Any]:

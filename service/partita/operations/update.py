@@ -11,7 +11,7 @@ from partita.model import lifetime, new_id
 from partita.operations.anomalies import root_mean_square
 from partita.operations.context import Context, Rows
 from partita.operations.features import features_for
-from partita.operations.fit import Fitted, milliseconds_since
+from partita.operations.fit import Fitted, milliseconds_since, source_of
 from partita.schemas.common import MODEL_ID_PREFIX
 from partita.schemas.fit import UpdateOptions
 from partita.schemas.models import Training
@@ -44,7 +44,7 @@ def update(context: Context, reference: str, rows: Rows, options: UpdateOptions)
         "n_rows": old.training.n_rows + features.n_rows,
         "sse": sse,
         "cost": sse,
-        "source": rows.table.origin,
+        "source": source_of(rows.table),
         "warnings": features.warnings,
         "fit_ms": milliseconds_since(started),
     }

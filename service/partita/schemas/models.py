@@ -12,6 +12,7 @@ from partita.schemas.rows import Source
 class IgnoredColumn(Answer):
     name: str
     reason: str
+    """Its type, or `identifier`, `weight`, `output`, `excluded` or `not_selected`."""
 
 
 class CurvePoint(Answer):

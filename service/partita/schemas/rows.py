@@ -39,4 +39,5 @@ class Source(Answer):
     delimiter: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    """Whether the columns came with names."""
     sheet: str | None = None
