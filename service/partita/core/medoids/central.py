@@ -1,0 +1,66 @@
+"""Finding the most central rows of a cluster without all its pairs."""
+
+import numpy as np
+
+from partita.core import pool
+from partita.core.arrays import Floats, Indices
+from partita.core.medoids.problem import Assignment, Problem, Run
+from partita.core.medoids.starts import groups
+
+_FIRST_JUDGES = 32
+_FINALISTS = 4
+_WORTHWHILE = 1e-4
+
+
+def central_rows(problem: Problem, rows: Indices, members: Indices, weights: Floats, count: int) -> Indices:
+    """The `count` of `rows` that serve `members` best, by successive halving (Baharav and Tse).
+
+    Each stage keeps a quarter of the rows and judges them by four times as many members. The members are shuffled.
+    """
+    costs, size = problem.costs, _FIRST_JUDGES
+    while len(rows) > count:
+        judges = members[:size]
+        columns, totals = costs.columns(judges), np.empty(len(rows), np.float32)
+        shares = (weights[judges] / (weights[judges].sum() or 1)).astype(np.float32)
+        for start, stop in pool.chunks(len(rows), costs.work * len(judges)):
+            problem.control.check()
+            np.einsum(
+                "ij,j->i", costs.table(rows[start:stop], columns)[:, : len(judges)], shares, out=totals[start:stop]
+            )
+        keep = count if size >= len(members) else max(count, len(rows) // 4)
+        rows, size = rows[totals.argpartition(keep - 1)[:keep]], 4 * size
+    return rows
+
+
+def shuffled_groups(problem: Problem, assignment: Assignment, k: int) -> list[Indices]:
+    order = problem.rng.permutation(problem.n)
+    return [order[group] for group in groups(assignment.slots[order], k)]
+
+
+def refine(run: Run, rounds: int) -> None:
+    """Move each medoid to the best of its cluster's central rows, as float64 finds it on all of them, and reassign."""
+    problem = run.problem
+    for done in range(rounds):
+        if not run.may_go_on(done / rounds):
+            return
+        assignment = problem.assign(run.medoids)
+        clusters = list(zip(run.medoids, shuffled_groups(problem, assignment, len(run.medoids)), strict=True))
+        found = pool.run(lambda cluster, weights=assignment.weights: _best_member(problem, *cluster, weights), clusters)
+        medoids, before, after = (np.array(part) for part in zip(*found, strict=True))
+        run.converged = True
+        if (medoids != run.medoids).any() and len(np.unique(medoids)) == len(medoids):
+            run.step(medoids)
+        if after.sum() >= before.sum() * (1 - _WORTHWHILE):
+            return
+
+
+def _best_member(problem: Problem, medoid: int, members: Indices, weights: Floats) -> tuple[int, float, float]:
+    """The row, and the cluster's cost before and after."""
+    if not len(members) or problem.control.out_of_time():
+        return medoid, 0.0, 0.0
+    finalists = np.append(medoid, central_rows(problem, members, members, weights, _FINALISTS * 2 - 1))
+    totals = np.zeros(len(finalists))
+    for start, stop in pool.chunks(len(members), 32 * problem.costs.work):
+        part = members[start:stop]
+        totals += np.einsum("ij,i->j", problem.costs.exact(part, finalists), weights[part])
+    return finalists[totals.argmin()], totals[0], totals.min()
