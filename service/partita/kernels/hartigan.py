@@ -226,8 +226,8 @@ def search(
         work += 10 * k
         closed = _tournament(at(room.worth), -1.0, k, random)
         donor = _tournament(at(current.table, len(current.table) + SSE), 1.0, k, random)
-        # Where clusters lie far apart, closing one costs more than splitting any other could gain.
-        if room.worth[closed] > 3 * current.table[SSE, donor] or current.table[COUNT, donor] < 2:
+        # Where clusters lie far apart, closing one costs far more than splitting another could gain.
+        if room.worth[closed] * _uniform(random) > 2 * current.table[SSE, donor] or current.table[COUNT, donor] < 2:
             continue
         i = _costly_row(rows, weights, current, donor, _uniform(random))
         allowed = budget.tolerance * _uniform(random) * sse / k
@@ -246,7 +246,8 @@ def search(
                 change += _reopen(at(rows, i), weights[i], trial.table, donor, closed)
                 trial.labels[i] = closed
                 for j in range(k):
-                    room.now[j] = _CHANGED if j in (closed, donor) else room.now[j] & _CHANGED
+                    room.now[j] &= _CHANGED
+                room.now[closed] = room.now[donor] = _CHANGED
             elif step == 0 or (count > 1 and change + 4 * step > allowed):
                 break
         if not change < allowed - 1e-10 * sse:

@@ -29,14 +29,15 @@ class _Plan:
     breathing_work: float  # smaller ones may go on for this long
     retries: int
     swap_work: float
+    swap_rows: int  # per centre; larger clusters have fewer near-equal optima, and get less of that work
     patience: int  # per centre
     tolerances: tuple[float, ...]  # one chain of swaps for each
 
 
 _PLANS: dict[Effort, _Plan] = {
-    "fast": _Plan(256, 4096, 0, 2e7, 0, 0, 0, ()),
-    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 30, (0.0,)),
-    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 3000, (0.15, 0.4)),
+    "fast": _Plan(256, 4096, 0, 2e7, 0, 0, 0, 0, ()),
+    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 40, 50, (0.1,)),
+    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 1000, 3000, (0.15, 0.4)),
 }
 
 
@@ -83,7 +84,7 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
         ).centers
     if swaps and rows.assign(centers).counts.all():
         # With few centres there are few ways to go wrong.
-        work = plan.swap_work * min(1.0, (k / 20) ** 2 + 0.02)
+        work = plan.swap_work * min(1.0, (k / 20) ** 2) * min(1.0, plan.swap_rows * k / n) ** 1.5
         budgets = [Budget(work, plan.patience * k, tolerance) for tolerance in plan.tolerances]
         with control.stage(0.5, 1):
             centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
