@@ -9,7 +9,7 @@ from typing import Generic
 from fastapi import Request, Response
 
 from partita.api.options import SomeOptions
-from partita.api.reading import read_request, reading_memory
+from partita.api.reading import minding_line_ends, read_request, reading_memory
 from partita.api.upload import Upload, receive_upload
 from partita.jobs import Runtime, Work
 from partita.operations.context import Context
@@ -43,11 +43,12 @@ async def with_rows(
 ) -> Response:
     """Receive the body unless that is done; then parse it and `respond` in a thread, under the memory budget."""
     runtime = runtime_of(request)
-    received = upload or await receive_upload(request, runtime.settings.spool_dir)
+    received = upload or await receive_upload(request, runtime.settings)
 
     def task(work: Work) -> Response:
-        options, table = read_request(request, received, schema, runtime.settings)
-        return respond(Call(request, context_of(runtime, work), received, options, table))
+        with minding_line_ends(received):
+            options, table = read_request(request, received, schema, runtime.settings)
+            return respond(Call(request, context_of(runtime, work), received, options, table))
 
     return await with_upload(request, received, task)
 

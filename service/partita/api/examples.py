@@ -56,7 +56,7 @@ CLUSTER: Examples = {
         data=_THREE_GROUPS,
         k=3,
         init="random",
-        seed=0,
+        seed=1,
         return_history=True,
     ),
     "farthest_first_outlier": _example(
@@ -109,6 +109,37 @@ PREDICT: Examples = NEW_ROWS | {
     "anomalies": _example("Runners-up and anomalies", _NEEDS_MODEL, data=[[0, 0.4], [4, 30]], top_n=2, anomalies=True),
 }
 DATASET: Examples = {"customers": _example("Six customers", "A list of objects gives named columns.", data=_CUSTOMERS)}
+IMPORT: Examples = {
+    "exported": _example(
+        "An exported model",
+        "What GET /v1/models/{id}/export gives for two pairs of weighted, scaled points.",
+        format="partita-model",
+        version=1,
+        id="mod_8d75674d0578b14425d009ba",
+        created_at="2027-01-01T00:00:00Z",
+        name="imported",
+        plan={
+            "options": {"scale": "minmax", "weight_column": "w"},
+            "selection": {
+                "inputs": [["x", 0], ["y", 1]],
+                "ignored": [{"name": "w", "reason": "weight"}],
+                "weight": ["w", 2],
+                "named": True,
+                "n_given": 3,
+            },
+            "fill": [5, 0.5],
+            "offset": [0, 0],
+            "divisor": [10, 1],
+        },
+        centers=[[0, 0.5], [1, 0.5]],
+        sizes=[2, 2],
+        cluster_weights=[2, 2],
+        cluster_sse=[0.5, 0.5],
+        radii=[0.5, 0.5],
+        spreads=[0.5, 0.5],
+        training={"algorithm": "kmeans", "n_rows": 4, "sse": 1, "cost": 1, "n_iter": 1, "converged": True}
+        | {"seed": 0, "params": {}, "warnings": [], "fit_ms": 0.3},
+    )
+}
 
 PAIRS_CSV = "x,y\n" + "".join(f"{x},{y}\n" for x, y in _PAIRS)
-IMPORT: Examples = {}

@@ -23,7 +23,7 @@ TINY_WORK = 2**19  # rows times centres times features
 
 async def answer_prediction(request: Request, model: Model) -> Response:
     runtime = runtime_of(request)
-    upload = await receive_upload(request, runtime.settings.spool_dir)
+    upload = await receive_upload(request, runtime.settings)
     if (
         upload.size <= TINY_BODY_BYTES
         and upload.media_type == JSON

@@ -1,5 +1,7 @@
 """From a received body and the query string to validated options and a table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from fastapi import Request
@@ -7,7 +9,7 @@ from fastapi import Request
 from partita.api.negotiation import JSON
 from partita.api.options import SomeOptions, parse_options
 from partita.api.upload import Upload
-from partita.errors import Unsupported
+from partita.errors import Invalid, TooLarge, Unreadable, Unsupported
 from partita.operations.features import missing_texts
 from partita.operations.fit_rules import refuse_if_set
 from partita.schemas.rows import FileOptions
@@ -31,7 +33,6 @@ def read_request(
     if upload.size and not is_json_request(upload):
         options = parse_options(schema, texts, {})
         assert isinstance(options, FileOptions)
-        _refuse_stripped_newlines(upload)
         return options, read_table(upload.source, upload.media_type, upload.filename, _read_options(options), limits)
     body: dict[str, Any]
     body, table = read_json_request(upload.source, limits) if upload.size else ({}, None)
@@ -63,15 +64,17 @@ def _read_options(options: FileOptions) -> ReadOptions:
     )
 
 
-def _refuse_stripped_newlines(upload: Upload) -> None:
-    """`curl -d @file` joins a file's lines into one, which could pass for a single long row."""
-    if upload.media_type != _CURL_DEFAULT:
-        return
+@contextmanager
+def minding_line_ends(upload: Upload) -> Iterator[None]:
+    """`curl -d @file` joins a file's lines into one. What then goes wrong is put down to its real cause."""
     head = upload.head(_HEAD_BYTES)
-    if b"\n" not in head and b"\r" not in head and b"\0" not in head:
-        raise Unsupported(
-            "unsupported_media_type",
-            "The body is one line with no Content-Type of its own. Send JSON with "
-            "-H 'Content-Type: application/json', and a file with --data-binary @PATH or -F file=@PATH; "
-            "`curl -d` strips line ends.",
-        )
+    if not head or upload.is_form or is_json_request(upload) or any(end in head for end in b"\n\r\0"):
+        yield
+        return
+    advice = "The body is one line. `curl -d` strips line ends; send files with --data-binary @PATH or -F file=@PATH."
+    if upload.media_type == _CURL_DEFAULT:
+        raise Unsupported("unsupported_media_type", f"{advice} Send JSON with -H 'Content-Type: application/json'.")
+    try:
+        yield
+    except (Invalid, Unreadable, TooLarge) as error:
+        raise type(error)(error.code, f"{error.detail} {advice}") from None

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from partita.api.multipart import FormReader
 from partita.errors import Canceled, StorageFull
+from partita.settings import Settings
 
 MEMORY_BYTES = 4 * 2**20
 
@@ -19,14 +20,14 @@ MEMORY_BYTES = 4 * 2**20
 class Upload:
     """A raw body, or the `file` of a form. Whoever receives one must `discard` it."""
 
-    def __init__(self, content_type: str, spool_dir: Path | None) -> None:
+    def __init__(self, content_type: str, settings: Settings) -> None:
         self.media_type = content_type.partition(";")[0].strip().lower()
         self.filename: str | None = None
         self.fields: list[tuple[str, str]] = []
         self.is_form = self.media_type == "multipart/form-data"
         self.size = 0
         self.source: bytes | Path = b""
-        self._spool_dir = spool_dir
+        self._settings = settings
 
     def head(self, size: int) -> bytes:
         if isinstance(self.source, bytes):
@@ -68,7 +69,7 @@ class Upload:
     def _write(self, batch: list[bytes]) -> None:
         try:
             if not isinstance(self.source, Path):
-                descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._spool_dir)
+                descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._settings.spool_dir)
                 os.close(descriptor)
                 self.source = Path(name)
             with self.source.open("ab") as file:
@@ -77,9 +78,9 @@ class Upload:
             raise StorageFull("storage_full", f"The server cannot hold this upload: {error.strerror}.") from error
 
 
-async def receive_upload(request: Request, spool_dir: Path | None) -> Upload:
+async def receive_upload(request: Request, settings: Settings) -> Upload:
     content_type = request.headers.get("content-type", "")
-    upload = Upload(content_type, spool_dir)
+    upload = Upload(content_type, settings)
     try:
         if upload.is_form:
             form = FormReader(content_type)

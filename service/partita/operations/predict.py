@@ -55,8 +55,8 @@ def predict(context: Context, model: Model, rows: Rows, options: PredictOptions)
 
 def _means(model: Model, features: Features, labels: Labels) -> Floats:
     """The mean of each cluster's rows, on the sphere where the metric lives on one. Zeros where it has no rows."""
-    if model.metric == "precomputed":
-        return model.centers
+    if model.metric == "precomputed" or not len(labels):
+        return np.zeros_like(model.centers)
     matrix = _on_sphere(features.matrix) if model.metric == "haversine" else features.matrix
     means = np.nan_to_num(cluster_means(matrix, labels, features.weights, model.k))
     if model.metric == "haversine":
