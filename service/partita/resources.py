@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ LEAST_USABLE_BYTES = 64 << 20
 # What is left of these two shares absorbs what the estimates miss.
 WORK_SHARE = 0.65
 CACHE_SHARE = 0.25
+OPEN_FILES = 65_536
 ASSUMED_MEMORY = 8 << 30  # where the system does not tell
 
 
@@ -49,6 +51,16 @@ def memory_limit(root: Path = Path("/")) -> int:
     for group in _control_groups(root, "memory"):
         limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
     return min(limits)
+
+
+def allow_more_open_files() -> None:
+    """Each connection and each mapped dataset holds a descriptor, and the usual soft limit is 1,024 or less."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource  # not on Windows
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

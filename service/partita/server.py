@@ -21,7 +21,7 @@ from uvicorn.supervisors import Multiprocess
 
 from partita import logs
 from partita.errors import Invalid, PartitaError, Unavailable
-from partita.resources import Resources
+from partita.resources import Resources, allow_more_open_files
 from partita.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then drain."""
     settings = with_key(settings)
     logs.configure(settings.log_level)
+    allow_more_open_files()
     config = uvicorn.Config(
         partial(_load_app, settings),
         factory=True,

@@ -34,6 +34,13 @@ def test_work_that_can_never_fit_is_refused_at_once():
         holding(Budget(1000, 10), 500).reserve(500)
 
 
+def test_a_revised_estimate_adds_only_what_is_missing():
+    work = holding(Budget(1000, 10), 500)
+    for total in (700, 600):
+        work.reserve_total(total)
+        assert work.reserved == 700
+
+
 def test_small_work_passes_large_work_that_waits_in_order(threads):
     budget = Budget(1000, 10)
     second, third = Work(budget), Work(budget)

@@ -73,4 +73,4 @@ def test_work_that_outlasts_the_drain_is_handed_back(start_server):
         eventually(lambda: metric(server, "partita_work_in_progress"))
         assert stop(server) == 0
     assert (request.result().status_code, request.result().json()["code"]) == (503, "stopping")
-    assert job_when(start_server(), job_id, "running")["attempts"] == 1
+    assert job_when(start_server("--drain-seconds", 0), job_id, "running")["attempts"] == 1

@@ -23,6 +23,10 @@ class Work(Control):
         if nbytes > 0:
             self._budget.grant(self, nbytes)
 
+    def reserve_total(self, nbytes: int) -> None:
+        """Reserve what is still missing to `nbytes`, for an estimate that is revised as the input unfolds."""
+        self.reserve(nbytes - self.reserved)
+
     def __enter__(self) -> "Work":
         return self
 
