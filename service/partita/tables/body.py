@@ -1,4 +1,4 @@
-"""The stored form of a table: a signature, a JSON header, then the raw matrix or an Arrow stream of the columns."""
+"""The stored form of a table: a signature, a JSON header, then the raw matrix or the columns as Arrow streams."""
 
 import struct
 from dataclasses import asdict
@@ -31,7 +31,7 @@ def save_table(table: Table, file: IO[bytes]) -> None:
         "origin": asdict(table.origin),
         "notices": table.notices,
         "dtype": None if table.matrix is None else table.matrix.dtype.str,
-        "kinds": [column.kind for column in table.columns],
+        "columns": [{"kind": column.kind, "parts": len(column.parts)} for column in table.columns],
     }
     text = orjson.dumps(header)
     text += b" " * (-(_PREFIX.size + len(text)) % _ALIGNMENT)
@@ -40,10 +40,11 @@ def save_table(table: Table, file: IO[bytes]) -> None:
         for block in row_blocks(table.n_rows, len(table.names) // 8):
             file.write(np.ascontiguousarray(table.matrix[block]).data.cast("B"))
         return
-    series = {f"cells{at}": column.cells for at, column in enumerate(table.columns)}
-    series |= {f"values{at}": c.values for at, c in enumerate(table.columns) if c.values is not c.cells}
-    file.flush()
-    pl.DataFrame(series).write_ipc_stream(file)
+    # One stream each keeps every column in one piece, and only one is joined up in memory at a time.
+    for part in (part for column in table.columns for part in column.parts):
+        batch = pa.record_batch([part.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())], [""])
+        with pa.ipc.new_stream(file, batch.schema) as stream:
+            stream.write(batch)
 
 
 def load_table(source: Source) -> Table:
@@ -61,9 +62,8 @@ def load_table(source: Source) -> Table:
     if saved["dtype"]:
         matrix = np.frombuffer(buffer, saved["dtype"], rows * width, start).reshape(rows, width)
     else:
-        frame = pl.DataFrame(pa.ipc.open_stream(pa.py_buffer(buffer)[start:]).read_all())
-        series = frame.to_dict()
-        for at, kind in enumerate(saved["kinds"]):
-            cells = series[f"cells{at}"]
-            columns.append(Column(kind, cells, series.get(f"values{at}", cells)))
+        streams = pa.BufferReader(pa.py_buffer(buffer)[start:])
+        for column in saved["columns"]:
+            parts = [pl.Series(pa.ipc.open_stream(streams).read_all().column(0)) for _ in range(column["parts"])]
+            columns.append(Column(column["kind"], parts[0], parts[-1]))
     return Table(rows, column_names(header, width), header, origin, matrix, tuple(columns), notices)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from partita.tables.blocks import Array
-from partita.tables.column import Column
+from partita.tables.column import Column, json_ready
 from partita.tables.features.encoding import masked
 from partita.tables.features.statistics import Summary
-from partita.tables.table import Table, json_ready
+from partita.tables.table import Table
 
 _PREVIEW_ROWS = 5
 

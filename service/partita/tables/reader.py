@@ -99,7 +99,7 @@ def looks_like_json(head: bytes) -> bool:
 def _json_format(head: bytes) -> str | None:
     if not _JSON_START.match(head.removeprefix(codecs.BOM_UTF8)):
         return None
-    return "jsonl" if b"\n" in head and _SECOND_VALUE.search(head) else "json"
+    return "jsonl" if (b"\n" in head or b"\r" in head) and _SECOND_VALUE.search(head) else "json"
 
 
 def _unpacked(source: Source, limits: ReadLimits) -> AbstractContextManager[Source]:
@@ -131,10 +131,10 @@ def _format(source: Source, media_type: str, filename: str) -> str:
         raise _unsupported(f"The content type {quoted(media_type)} is not read.")
     words = [*re.split(r"\W", media_type), filename.removesuffix(".gz").rpartition(".")[2]]
     claimed = next((_CLAIMS[word] for word in words if word in _CLAIMS), None)
-    if claimed == "csv" and not head.startswith(b"{"):
+    is_list_of_rows = re.match(rb"\s*\[\s*[\[{]", head)
+    if (claimed == "jsonl" and not is_list_of_rows) or (claimed == "csv" and not head.startswith(b"{")):
         return claimed
-    shown = _json_format(head)
-    return claimed if claimed == "jsonl" and shown is None else shown or claimed or "csv"
+    return _json_format(head) or claimed or "csv"
 
 
 def _unsupported(cause: str) -> Unsupported:

@@ -1,7 +1,5 @@
 """Rows that have been read, whatever format they came in."""
 
-import base64
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,8 +11,10 @@ import polars as pl
 
 from partita.errors import Invalid, Notice
 from partita.tables.blocks import Array
-from partita.tables.column import Column, Kind, type_columns, whole_if_possible
+from partita.tables.column import Column, Kind, json_ready, plain_number
+from partita.tables.inference import type_columns
 from partita.tables.options import Origin
+from partita.tables.series import whole_if_possible
 
 Header = tuple[str, ...]
 
@@ -90,17 +90,24 @@ class Table:
             matrix = self.matrix[rows]
             matrix.setflags(write=False)
             return replace(self, n_rows=len(rows), matrix=matrix)
-        picked = pl.Series(rows)
-        return replace(self, n_rows=len(rows), columns=tuple(column.take(picked) for column in self.columns))
+        parts = [part for column in self.columns for part in column.parts]
+        picked = iter(pl.DataFrame({str(at): part for at, part in enumerate(parts)})[rows])
+        columns = []
+        for column in self.columns:
+            taken = [next(picked) for _ in column.parts]
+            columns.append(Column(column.kind, taken[0], taken[-1]))
+        return replace(self, n_rows=len(rows), columns=tuple(columns))
 
     def records(self, indices: Sequence[int] | Array) -> list[dict[str, Any]]:
         """Whole rows, ready for JSON."""
         part = self.take(indices)
-        if part.matrix is not None:
-            rows = part.matrix.tolist()
+        if part.matrix is None:
+            rows = list(zip(*(column.json_values() for column in part.columns), strict=True))
         else:
-            rows = zip(*(python_values(column.typed()) for column in part.columns), strict=True)
-        return [dict(zip(self.names, map(json_ready, row), strict=True)) for row in rows]
+            rows = json_ready(part.matrix.tolist())
+        if part.matrix is not None and self.origin.format == "json":
+            rows = [[plain_number(value) for value in row] for row in rows]
+        return [dict(zip(self.names, row, strict=True)) for row in rows]
 
     def with_missing(self, na_values: Sequence[str]) -> "Table":
         """The same table, in which these cells also count as missing."""
@@ -137,27 +144,3 @@ def column_names(header: Header | None, count: int) -> Header:
 @lru_cache(maxsize=32)
 def _numbered(count: int) -> Header:
     return tuple(f"x{position}" for position in range(count))
-
-
-def python_values(cells: pl.Series) -> list[Any]:
-    """The cells as Python objects. Times become text, as Python's own types cannot hold them all."""
-    if cells.dtype.is_temporal():
-        return cells.dt.to_string("iso").to_list()
-    try:
-        return cells.to_list()
-    except (ValueError, OverflowError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise Invalid("invalid_cell", "A nested column holds a date or time that is out of range.") from None
-
-
-def json_ready(value: Any) -> Any:
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, int):
-        return value if -(2**63) <= value < 2**64 else str(value)
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        return [json_ready(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): json_ready(item) for key, item in value.items()}
-    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)

@@ -11,9 +11,9 @@ import polars as pl
 
 from partita.errors import Invalid
 from partita.tables.blocks import Array, row_blocks
-from partita.tables.column import Column
+from partita.tables.column import Column, json_ready, python_values
 from partita.tables.options import Origin
-from partita.tables.table import Table, column_names, json_ready, python_values
+from partita.tables.table import Table, column_names
 from partita.tables.wording import cell
 
 MEDIA_TYPES = {
@@ -112,8 +112,6 @@ def _defused(text: pl.Series) -> pl.Series:
 def _flat(cells: pl.Series) -> pl.Series:
     """Lists and other cells that CSV and sheets have no form for, as JSON text."""
     dtype = cells.dtype
-    if dtype.is_temporal():
-        return cells.dt.to_string("iso")
     if dtype.is_numeric() or dtype in (pl.String, pl.Boolean):
         return cells
     texts: list[str | None] = []

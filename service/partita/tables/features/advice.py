@@ -1,5 +1,6 @@
 """Warnings that the columns, as given, will mislead. A clean table gets none."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -15,6 +16,7 @@ from partita.tables.wording import listed, quoted
 _SAMPLE_CELLS = 200_000
 _NEGLIGIBLE = 0.001
 _WIDE = 100  # with more features than this, many are bound to have a small share
+_QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?( \D{1,6}|[a-z°µ/]{1,4})?")
 _NINES = {sign * (10.0**digits - 1) for digits in range(3, 10) for sign in (1, -1)} | {-99.0, -99.9, -999.9}
 
 
@@ -24,7 +26,7 @@ def advise(table: Table, plan: FeaturePlan, matrix: Array, summary: Summary) -> 
         return ()
     step = matrix.size // max(_SAMPLE_CELLS, 200 * matrix.shape[1])
     sample = matrix if step < 2 else matrix[np.random.default_rng(0).integers(len(matrix), size=len(matrix) // step)]
-    notices = [_placeholder(plan, sample, summary), _unscaled(plan, sample, summary)]
+    notices = [_placeholder(plan, sample, summary), _unscaled(plan, sample, summary), _numbers_as_text(table, plan)]
     if table.named:
         notices += [_geographic(plan, summary), _repeated_identifier(table, plan)]
     return tuple(notice for notice in notices if notice)
@@ -105,5 +107,21 @@ def _repeated_identifier(table: Table, plan: FeaturePlan) -> Notice | None:
     names = [item.name for item in inputs if item.kind == "number" and is_named_like_identifier(table, item.position)]
     if not names:
         return None
-    message = f"{listed(names)} is named like an identifier, but has repeats and counts as a feature. `exclude` leaves it out."
+    message = f"{listed(names)} looks like an identifier, but has repeats and so is a feature. See `exclude`."
     return Notice("identifier_as_feature", message)
+
+
+def _numbers_as_text(table: Table, plan: FeaturePlan) -> Notice | None:
+    texts = {item.name for item in plan.ignored_columns if item.reason == "text"}
+    names = []
+    for name, column in zip(table.names, table.columns, strict=False):
+        if name in texts:
+            cells = [text for text in column.values.head(50).to_list() if text]
+            names += [name] if 2 * sum(bool(_QUANTITY.fullmatch(text)) for text in cells) > len(cells) else []
+    if not names:
+        return None
+    message = (
+        f"{listed(names)} is left out as text, but mostly holds numbers. To use it, remove units and words from its "
+        "cells or list the words in `na_values`, and save it with a numeric type."
+    )
+    return Notice("numbers_as_text", message)

@@ -7,7 +7,9 @@ import polars as pl
 
 from partita.errors import Invalid, Notice, TooLarge
 from partita.tables.blocks import Array, row_blocks
+from partita.tables.conventions import missing_words
 from partita.tables.features.selection import Input
+from partita.tables.series import stripped
 from partita.tables.table import Table
 from partita.tables.wording import cell, counted, listed, quoted
 
@@ -27,7 +29,7 @@ def with_categories(item: Input, categories: Iterable[str]) -> Input:
     if len(values) > MAX_CATEGORIES:
         raise Invalid(
             "too_many_categories",
-            f"Column {quoted(item.name)} has more than {MAX_CATEGORIES} categories. Group them, or leave the column out.",
+            f"Column {quoted(item.name)} has more than {MAX_CATEGORIES} categories. Group them, or leave it out.",
         )
     return item._replace(width=len(values), categories=values)
 
@@ -45,7 +47,7 @@ def feature_names(inputs: Sequence[Input]) -> tuple[str, ...]:
 
 
 def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[Array, list[Notice]]:
-    """A C-contiguous float matrix. It is read-only if it is the table's own memory, and the caller's to change if not."""
+    """A C-contiguous float matrix: read-only if it is the table's own memory, else the caller's to change."""
     if table.matrix is not None and all(item.kind == "number" for item in inputs):
         return plain_numbers(table, [item.position for item in inputs]), []
     width = sum(item.width for item in inputs)
@@ -58,6 +60,8 @@ def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[
         )
     notices: list[Notice] = []
     parts = [_codes(table, item, notices) if item.kind == "category" else _numbers(table, item) for item in inputs]
+    if len(inputs) == 1 and inputs[0].kind == "embedding" and parts[0].dtype == pl.Array:
+        return masked(np.ascontiguousarray(parts[0].to_numpy()), table.missing_numbers), []
     single = all(
         getattr(part.dtype, "inner", part.dtype) == pl.Float32
         for item, part in zip(inputs, parts, strict=True)
@@ -109,7 +113,7 @@ def _numbers(table: Table, item: Input) -> pl.Series:
     if column.kind != "empty" and column.width != item.width:
         raise Invalid(
             "column_mismatch",
-            f"Column {quoted(name)} has {counted(column.width, 'number')} in each row, but the model takes {item.width}.",
+            f"Column {quoted(name)} has {counted(column.width, 'number')} a row, but the model takes {item.width}.",
         )
     return column.values.cast(pl.Float64) if column.values.dtype.is_integer() else column.values
 
@@ -119,16 +123,20 @@ def _labels(table: Table, item: Input) -> pl.Series:
     if column.kind in ("embedding", "other"):
         raise Invalid("column_mismatch", f"Column {quoted(item.name)} must hold one category in each row.")
     labels = column.labels()
-    return labels.set(labels.is_in(list(table.origin.na_values)).fill_null(False), None)
+    return stripped(labels, missing_words(table.origin.na_values)) if table.origin.na_values else labels
 
 
 def _codes(table: Table, item: Input, notices: list[Notice]) -> pl.Series:
     """Each row's place among the categories; -1 for a value that the model has not seen."""
     labels = _labels(table, item)
-    codes = labels.cast(pl.Enum(item.categories), strict=False).to_physical().cast(pl.Float32)
-    unseen = codes.is_null() & labels.is_not_null()
-    if not unseen.any():
+    if len(labels) <= MAX_CATEGORIES:  # quicker than making an Enum
+        places = {category: float(at) for at, category in enumerate(item.categories)}
+        codes = pl.Series([places.get(label) for label in labels.to_list()], dtype=pl.Float64)
+    else:
+        codes = labels.cast(pl.Enum(item.categories), strict=False).to_physical().cast(pl.Float64)
+    if codes.count() == labels.count():
         return codes
+    unseen = codes.is_null() & labels.is_not_null()
     message = (
         f"Column {quoted(item.name)} has values that the model has not seen, in {counted(int(unseen.sum()), 'row')}: "
         f"{listed(labels.filter(unseen).unique().sort().to_list())}. They count as unlike every known category."

@@ -44,7 +44,7 @@ def learn_plan(table: Table, options: FeatureOptions, weights: Weights | None = 
     if options.metric == "precomputed" and len(rows.matrix) != rows.matrix.shape[1]:
         raise Invalid(
             "invalid_shape",
-            f"The metric precomputed takes an n x n matrix of distances, not {len(rows.matrix)} x {rows.matrix.shape[1]}.",
+            f"The metric precomputed takes n x n distances, not {len(rows.matrix)} x {rows.matrix.shape[1]}.",
         )
 
     plan = unscaled_plan(selection, options, summary)

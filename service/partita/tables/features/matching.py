@@ -13,14 +13,11 @@ def match(selection: Selection, table: Table) -> tuple[Input, ...]:
     inputs = selection.inputs
     if selection.named and table.named:
         return _by_name(inputs, table)
-    if _has_same_layout(selection, table):
+    if _has_same_layout(selection, table) and all(table.width(item.position) == _numbers_in(item) for item in inputs):
         return inputs
     count = len(table.names)
-    if count == len(inputs) and all(
-        table.width(at) == item.width for at, item in enumerate(inputs) if item.kind == "embedding"
-    ):
-        if not any(table.kind(at) == "embedding" for at, item in enumerate(inputs) if item.kind != "embedding"):
-            return tuple(item._replace(position=at) for at, item in enumerate(inputs))
+    if count == len(inputs) and all(table.width(at) == _numbers_in(item) for at, item in enumerate(inputs)):
+        return tuple(item._replace(position=at) for at, item in enumerate(inputs))
     # An embedding may come as plain columns or the other way round, and beside columns that are no features.
     width = sum(item.width for item in inputs)
     if all(item.kind != "category" for item in inputs):
@@ -43,6 +40,10 @@ def match_weight(selection: Selection, table: Table) -> Input | None:
         return weight if _has_same_layout(selection, table) else None
     position = finder(table)(weight.name)
     return None if position is None else weight._replace(position=position)
+
+
+def _numbers_in(item: Input) -> int:
+    return item.width if item.kind == "embedding" else 1
 
 
 def _has_same_layout(selection: Selection, table: Table) -> bool:

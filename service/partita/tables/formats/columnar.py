@@ -13,8 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from partita.errors import Invalid, Unreadable
+from partita.tables.column import python_values
+from partita.tables.formats.arrow_sizes import check_sizes
 from partita.tables.options import Origin, ReadLimits
-from partita.tables.source import Source, mapped
+from partita.tables.source import Source, head_of, mapped
 from partita.tables.table import Table, require_cells
 from partita.tables.wording import quoted, reason
 
@@ -27,17 +29,19 @@ _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8}
 def read_parquet(source: Source, limits: ReadLimits) -> Table:
     with _refusing("Parquet"):
         buffer = pa.py_buffer(mapped(source))
-        # As views, a long text that the file holds once is not copied into every row.
-        file = pq.ParquetFile(buffer, binary_type=pa.binary_view(), arrow_extensions_enabled=False)
-        cells = _check_parquet(file.metadata, limits)
-        rows = max(1, file.metadata.num_rows * _BATCH_CELLS // max(cells, 1))
+        metadata = pq.read_metadata(buffer)
+        cells = _check_parquet(metadata, limits)
+        file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=_repeated_texts(metadata))
+        rows = max(1, metadata.num_rows * _BATCH_CELLS // max(cells, 1))
         return _table(file.iter_batches(min(rows, 1 << 20)), file.schema_arrow, "parquet", limits)
 
 
 def read_arrow(source: Source, limits: ReadLimits) -> Table:
     with _refusing("Arrow"):
         buffer = pa.py_buffer(mapped(source))
-        if buffer[: len(ARROW_FILE)] == ARROW_FILE:
+        is_file = head_of(source, len(ARROW_FILE)) == ARROW_FILE
+        check_sizes(buffer, is_file, limits)
+        if is_file:
             file = pa.ipc.open_file(buffer)
             schema, batches = file.schema, map(file.get_batch, range(file.num_record_batches))
         else:
@@ -54,6 +58,9 @@ def _refusing(name: str) -> Iterator[None]:
         pa.ArrowException,
         OSError,
         ValueError,
+        EOFError,
+        IndexError,
+        OverflowError,
         struct.error,
         pl.exceptions.PolarsError,
         pl.exceptions.PanicException,
@@ -79,23 +86,47 @@ def _check_parquet(metadata: pq.FileMetaData, limits: ReadLimits) -> int:
     return cells
 
 
+def _repeated_texts(metadata: pq.FileMetaData) -> list[int]:
+    """The columns to read as dictionaries, so that a long text which the file holds once is not copied to each row."""
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    found = []
+    for at in range(metadata.num_columns):
+        column = metadata.schema.column(at)
+        if column.physical_type == "BYTE_ARRAY" and column.path == column.name:
+            encodings = " ".join(name for group in groups for name in group.column(at).encodings)
+            found += [at] if "DICTIONARY" in encodings and "DELTA" not in encodings else []
+    return found
+
+
 def _table(batches: Iterator[pa.RecordBatch], schema: pa.Schema, format: str, limits: ReadLimits) -> Table:
     for field in schema:
         if not _is_supported(field.type, _DEEPEST):
             raise Invalid(
                 "unsupported_dtype", f"Column {quoted(field.name)} has the type {quoted(field.type)}. Leave it out."
             )
-    frames, rows, size = [], 0, 0
+    pieces: list[list[pl.Series]] = []
+    rows = size = 0
     for batch in batches:
-        rows, size = rows + batch.num_rows, size + batch.nbytes
+        rows += batch.num_rows
         limits.check_shape(rows, batch.num_columns)
-        limits.check_bytes(size)
         batch.validate(full=True)
-        frames.append(pl.DataFrame(batch.rename_columns([str(at) for at in range(batch.num_columns)])))
+        pieces.append([_series(array) for array in batch.columns])
+        size += sum(int(series.estimated_size()) for series in pieces[-1])
+        limits.check_bytes(size)
     require_cells(rows, len(schema))
-    table = Table.from_cells(pl.concat(frames).get_columns(), tuple(schema.names), Origin(format))
-    limits.check_cells(rows * sum(column.width for column in table.columns))
-    return table
+    cells = [pl.concat(column) for column in zip(*pieces, strict=True)]
+    return Table.from_cells(cells, tuple(schema.names), Origin(format))
+
+
+def _series(array: pa.Array) -> pl.Series:
+    if isinstance(array, pa.ExtensionArray):
+        return _series(array.storage)
+    if isinstance(array, pa.DictionaryArray):
+        return _series(array.dictionary).gather(pl.Series(array.indices))
+    series = pl.Series(array)
+    if series.dtype.is_temporal():  # polars would panic later on a time past its calendar
+        python_values(series.gather([series.arg_min() or 0, series.arg_max() or 0][: len(series)]))
+    return series
 
 
 def _is_supported(dtype: pa.DataType, depth: int) -> bool:

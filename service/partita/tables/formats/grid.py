@@ -1,15 +1,13 @@
 """From the cells of a text file or a sheet to a table."""
 
-from dataclasses import replace
+import math
 
 import polars as pl
 
 from partita.errors import Notice
-from partita.tables.conventions import Layout
+from partita.tables.conventions import TOTAL_LABELS, Layout
 from partita.tables.options import Origin
 from partita.tables.table import Table
-
-_TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "합계", "合計", "合计", "итого")
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -29,11 +27,18 @@ def table_of(rows: pl.DataFrame, layout: Layout, origin: Origin) -> Table:
         used = [at for at, name in enumerate(header) if name or not _blank(cells[at]).all()]
         cells, header = [cells[at] for at in used], tuple(header[at] for at in used)
     table = Table.from_cells(cells, header, origin, layout.notices)
-    label = cells[0][-1]
-    if isinstance(label, str) and label.strip().lower() in _TOTALS:
-        message = f"The last row is labelled {label.strip()!r} and counts as a row. If it sums the others, remove it."
-        return replace(table, notices=(*table.notices, Notice("total_row", message)))
-    return table
+    label = next((str(series[-1]) for series in cells if series[-1] is not None), "").strip(" :")
+    if label.lower() not in TOTAL_LABELS or not _ends_in_sums(table):
+        return table
+    notice = Notice("total_row", f"The last line, labelled {label!r}, sums the others and is not counted as a row.")
+    return Table.from_cells([series[:-1] for series in cells], header, origin, (*table.notices, notice))
+
+
+def _ends_in_sums(table: Table) -> bool:
+    numbers = (column.values.cast(pl.Float64) for column in table.columns if column.kind == "number")
+    return table.n_rows > 2 and any(
+        values[-1] and math.isclose(values[-1], values[:-1].sum(), rel_tol=1e-3) for values in numbers
+    )
 
 
 def _blank(cells: pl.Series) -> pl.Series:

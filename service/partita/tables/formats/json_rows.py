@@ -161,7 +161,7 @@ def _series(values: Sequence[Any]) -> pl.Series:
         return pl.Series(values, dtype=pl.Boolean)
     if kinds == {list} and set(map(type, chain.from_iterable(filter(None, values)))) <= _NUMBERS:
         if all(values) and len(set(map(len, values))) == 1:
-            return pl.Series(np.array(values, dtype=np.float64)).arr.to_list()
+            return pl.Series(np.array(values, dtype=np.float64))
         lists = [None if value is None else np.array(value, dtype=np.float64).tolist() for value in values]
         return pl.Series(lists, dtype=pl.List(pl.Float64))
     return pl.Series(values if kinds == {str} else [_text(value) for value in values], dtype=pl.String)
@@ -186,6 +186,8 @@ def _piece(part: Array | list[pl.Series], at: int) -> pl.Series:
 def _joined(pieces: list[pl.Series]) -> pl.Series:
     if len(pieces) == 1:
         return pieces[0]
+    if len({piece.dtype for piece in pieces}) > 1:
+        pieces = [piece.arr.to_list() if piece.dtype == pl.Array else piece for piece in pieces]
     dtypes = {piece.dtype for piece in pieces if piece.count()}
     if len(dtypes) == 1 or dtypes == {pl.Int64(), pl.Float64()}:
         dtype = dtypes.pop() if len(dtypes) == 1 else pl.Float64()

@@ -17,7 +17,7 @@ from partita.tables.wording import quoted
 
 PIECE = 1 << 19
 _LARGEST_PIECE = 32 << 20
-_NUMBERS_PIECE = 16 << 20
+_NUMBERS_PIECE = 8 << 20
 
 _STRUCTURE = np.zeros(256, bool)
 _STRUCTURE[list(b'"[]{},')] = True

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from typing import IO
 
 import fastexcel
@@ -16,17 +17,18 @@ from partita.tables.source import BLOCK, Source, mapped, opened
 from partita.tables.table import Table, require_cells
 from partita.tables.wording import listed, quoted, reason
 
-_CELL_COST = 10  # a sheet's cell takes this many times the memory of a number in a matrix
+MAX_SHEET_CELLS = 20_000_000  # each takes some 100 bytes while it is read
+
 _HEAD_ROWS = 100
 _ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]*[0-9]+)"""
-_DECLARED = re.compile(rb"""(?:uniqueCount\s*=\s*["']([0-9]{1,30})|<(?:\w+:)?dimension\s[^>]{0,40}:([A-Z]+[0-9]+))""")
+_STRING_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']0*([0-9]{1,30})""")
 _FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, fastexcel.FastExcelError)
 
 
 def read_xlsx(source: Source, options: ReadOptions, limits: ReadLimits) -> Table:
     """The sheet named, or else the first visible one that has numbers."""
     try:
-        _check_size(source, limits)
+        _check_size(source, replace(limits, max_cells=min(limits.max_cells, MAX_SHEET_CELLS)))
         book = fastexcel.read_excel(source if isinstance(source, bytes) else bytes(mapped(source)))
         if options.sheet is not None:
             return _read_sheet(book, _sheet_name(book.sheet_names, options.sheet), options)
@@ -62,6 +64,11 @@ def _read_sheet(
     as_text = book.load_sheet(name, header_row=None, dtypes="string")
     require_cells(as_text.height, as_text.width)
     cells = [_exact(text, numbers) for text, numbers in zip(as_text.to_polars(), as_numbers.to_polars(), strict=True)]
+    if options.decimal == ",":
+        # The option is about text. The sheet's own numbers are the cells that also have a truth value.
+        as_truth = book.load_sheet(name, header_row=None, dtypes="boolean").to_polars()
+        pairs = zip(cells, as_truth, strict=True)
+        cells = [text.zip_with(truth.is_null(), text.str.replace(".", ",", literal=True)) for text, truth in pairs]
     frame = without_blank_rows(pl.DataFrame(cells))
     require_cells(*frame.shape)
     layout = find_layout(frame.head(_HEAD_ROWS).fill_null("").rows(), options.header, options.na_values)
@@ -94,14 +101,14 @@ def _check_part(xml: IO[bytes], limits: ReadLimits) -> None:
     overlap = b""
     while block := xml.read(BLOCK // 4):
         block, overlap = overlap + block, block[-200:]
-        for count, corner in _DECLARED.findall(block[:2000]):
-            limits.check_cells(_CELL_COST * int(count or 0))
+        for count in _STRING_COUNT.findall(block):
+            limits.check_cells(int(count))
         found = pl.Series([block.decode("latin-1")]).str.extract_all(_ADDRESS).explode().drop_nulls()
         if len(found):
             rows = max(rows, int(found.str.extract("([0-9]{1,18})").cast(pl.Int64).max()))  # type: ignore[arg-type]
             letters = found.str.extract("[\"']([A-Za-z]*)").unique()
             columns = max(columns, *map(_column_number, letters))
-            limits.check_shape(_CELL_COST * rows, columns)
+            limits.check_shape(rows, columns)
 
 
 def _column_number(letters: str) -> int:
