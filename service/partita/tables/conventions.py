@@ -180,8 +180,8 @@ def _is_short_header(above: Record, first: Record) -> bool:
 def _is_header(first: Record, below: Sequence[Record], missing: set[str]) -> bool:
     numbers = [text for text in first if _is_number(text)]
     words = [at for at, text in enumerate(first) if text.lower() not in missing and not _is_number(text)]
-    if not numbers or not below:
-        return bool(words) and not numbers
+    if not numbers or not below:  # one line of words and numbers is mostly a file that has lost its line ends
+        return bool(words)
     for at in words:
         under = [record[at] for record in below if at < len(record) and record[at].lower() not in missing]
         if any(map(str.isalpha, first[at])) and under and all(map(_is_number, under)):

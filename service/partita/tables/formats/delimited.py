@@ -56,7 +56,7 @@ def _read(text: Source, encoding: str, options: ReadOptions, limits: ReadLimits)
         if not rows:
             raise Invalid(
                 "no_rows",
-                "The file is one line of names and has no rows. With curl, send it with --data-binary, since -d strips "
+                "The file has a header and no rows. With curl, send it with --data-binary, since -d strips "
                 "line ends. If that line is data, set `header` to false.",
             )
         model = head[layout.first_row - 1] if layout.header else rows[0]
