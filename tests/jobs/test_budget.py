@@ -1,5 +1,4 @@
 import random
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,26 +43,31 @@ def test_a_revised_estimate_adds_only_what_is_missing():
 def test_small_work_passes_large_work_that_waits_in_order(threads):
     budget = Budget(1000, 10)
     second, third = Work(budget), Work(budget)
-    with holding(budget, 800):
-        second_granted = waiting(threads, budget, second, 850)
-        third_granted = waiting(threads, budget, third, 100)  # it would fit, but could starve the second
-        with holding(budget, 20):
-            assert budget.reserved == 820
-    with second:
-        second_granted.result(10)
-        assert not third_granted.done()
+    first = holding(budget, 800)
+    second_granted = waiting(threads, budget, second, 850)
+    third_granted = waiting(threads, budget, third, 100)  # it would fit, but could starve the second
+    assert Work(budget).perform(lambda work: budget.reserved, 20) == 820
+    budget.release(first)
+    second_granted.result(10)
+    assert not third_granted.done()
+    budget.release(second)
     third_granted.result(10)
     assert budget.reserved == 100
 
 
-def test_of_two_that_wait_for_each_other_the_later_is_refused(threads):
-    budget = Budget(1000, 10)
-    first, second = holding(budget, 400), holding(budget, 400)
-    granted = waiting(threads, budget, first, 300)
-    with pytest.raises(Busy), second:
-        second.reserve(300)
-    granted.result(10)
-    assert budget.reserved == 700
+def test_of_two_that_wait_for_each_other_the_later_starts_again_with_all_that_it_needs(threads):
+    budget, starts = Budget(1000, 10), []
+    first = holding(budget, 400)
+
+    def second(work):
+        starts.append(work.reserved)
+        if len(starts) == 1:
+            waiting(threads, budget, first, 300).add_done_callback(lambda _: budget.release(first))
+        work.reserve(300)
+        return work.reserved
+
+    assert Work(budget).perform(second, 400) == 700
+    assert (starts, budget.reserved) == ([400, 700], 0)
 
 
 def test_waiting_is_bounded_and_can_be_canceled(threads):
@@ -79,22 +83,20 @@ def test_waiting_is_bounded_and_can_be_canceled(threads):
     assert (budget.waiting, budget.reserved) == (0, 810)
 
 
-def test_random_work_never_overdraws_or_deadlocks(threads):
-    budget, peaks, finished = Budget(1000, 100), [], threading.Semaphore(0)
+def test_random_work_all_finishes_and_never_overdraws(threads):
+    budget, peaks = Budget(1000, 100), []
 
     def perform(seed):
-        chance = random.Random(seed)
-        try:
-            with Work(budget) as work:
-                for _ in range(chance.randint(1, 3)):
-                    work.reserve(chance.choice([5, 20, 100, 300]))
-                    peaks.append(budget.reserved)
-                    time.sleep(chance.random() / 1000)
-            finished.release()
-        except Busy:
-            pass
+        def task(work):
+            chance = random.Random(seed)
+            for _ in range(chance.randint(1, 3)):
+                work.reserve(chance.choice([5, 20, 100, 300]))
+                peaks.append(budget.reserved)
+                time.sleep(chance.random() / 1000)
+            return seed
 
-    list(threads.map(perform, range(400), timeout=60))
+        return Work(budget).perform(task)
+
+    assert list(threads.map(perform, range(400), timeout=60)) == list(range(400))
     assert 800 < max(peaks) <= 1000
     assert budget.reserved == 0
-    assert sum(finished.acquire(blocking=False) for _ in range(400)) > 200

@@ -1,44 +1,65 @@
 """The memory that work in progress may take."""
 
 import threading
+from collections.abc import Callable
+from typing import TypeVar
 
 from partita.core.control import Control
 from partita.errors import Busy, TooLarge
+
+T = TypeVar("T")
 
 # Large work leaves this share of the budget free, and work is small while it needs no more than a quarter of it.
 SMALL_SHARE = 0.1
 CANCEL_CHECK_SECONDS = 0.1
 
 
+class MustYield(Busy):
+    """The work holds memory that others wait for, while it waits for theirs."""
+
+
 class Work(Control):
-    """A `Control` whose work draws on the memory budget. Leaving its `with` block gives everything back."""
+    """A `Control` whose work draws on the memory budget."""
 
     def __init__(self, budget: "Budget") -> None:
         super().__init__()
         self._budget = budget
+        self._needed = 0
         self.reserved = 0
+
+    def perform(self, task: Callable[["Work"], T], memory: int = 0) -> T:
+        """Call `task` with `memory` reserved, and give everything back after it.
+
+        A task that must yield starts again once all that it has asked for is free, so it stores nothing before its
+        last `reserve`.
+        """
+        while True:
+            try:
+                self.check()
+                self.reserve_total(memory)
+                self._needed = memory
+                return task(self)
+            except MustYield:
+                pass  # leaving this block frees the task's arrays, which the traceback holds
+            finally:
+                self._budget.release(self)
 
     def reserve(self, nbytes: int) -> None:
         """Wait until `nbytes` more may be allocated. Raises `TooLarge`, `Busy` or `Canceled` if they never may."""
-        if nbytes > 0:
-            self._budget.grant(self, nbytes)
+        self.reserve_total(self._needed + nbytes)
 
     def reserve_total(self, nbytes: int) -> None:
         """Reserve what is still missing to `nbytes`, for an estimate that is revised as the input unfolds."""
-        self.reserve(nbytes - self.reserved)
-
-    def __enter__(self) -> "Work":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._budget.release(self)
+        self._needed = max(self._needed, nbytes)
+        if self._needed > self.reserved:
+            self._budget.grant(self, self._needed - self.reserved)
 
 
 class Budget:
     """Grants memory to large work in order of arrival, and to small work at once.
 
     Work learns its needs step by step, so it may wait while it holds memory. When all that hold memory are waiting
-    and none can be served, the last to arrive is refused, which frees its part for the others.
+    and none can be served, the last to arrive must yield, which frees its part for the others.
     """
 
     def __init__(self, capacity: int, max_waiting: int) -> None:
@@ -69,7 +90,7 @@ class Budget:
                 while not self._may_go(work):
                     work.check()
                     if self._must_yield(work):
-                        raise Busy("memory_busy", "Other requests hold the memory that this one needs. Try again.")
+                        raise MustYield("queue_full", "Other requests hold the memory that this one needs. Try again.")
                     self._changed.wait(CANCEL_CHECK_SECONDS)
                 work.reserved += nbytes
                 self.reserved += nbytes

@@ -92,10 +92,13 @@ class JobQueue:
 
     def _attempt(self, claim: Claim, work: Work) -> None:
         jobs = self._store.jobs
+
+        def task(work: Work) -> None:
+            outcome = self._handlers[claim.kind](claim.payload, jobs.load_rows(claim), work)
+            self._store.finish_job(claim, outcome.model, outcome.result)
+
         try:
-            with work:
-                outcome = self._handlers[claim.kind](claim.payload, jobs.load_rows(claim), work)
-                self._store.finish_job(claim, outcome.model, outcome.result)
+            work.perform(task)
         except Canceled:
             jobs.hand_back(claim)
         except PartitaError as error:

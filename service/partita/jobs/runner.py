@@ -44,7 +44,7 @@ class Runner:
         timer = loop.call_later(WATCH_AFTER_SECONDS, watch)
         self.in_flight += 1
         try:
-            return await loop.run_in_executor(self._threads, _perform, task, work, memory)
+            return await loop.run_in_executor(self._threads, work.perform, task, memory)
         finally:
             self.in_flight -= 1
             work.cancel()  # stops the thread if this request itself was canceled
@@ -59,13 +59,6 @@ class Runner:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
         self._store_threads.shutdown(cancel_futures=True)
-
-
-def _perform(task: Callable[[Work], T], work: Work, memory: int) -> T:
-    with work:
-        work.check()
-        work.reserve(memory)
-        return task(work)
 
 
 async def _cancel_on_hang_up(receive: Receive, work: Work) -> None:
