@@ -16,4 +16,4 @@ MEDOID_ALGORITHMS: frozenset[Algorithm] = frozenset({"kmedoids", "pam", "clara",
 MEANS_METRICS: frozenset[Metric] = frozenset({"euclidean", "cosine"})
 
 DEFAULT_MAX_ITER = 300
-DEFAULT_TOL = 1e-4
+DEFAULT_TOL = 1e-5
