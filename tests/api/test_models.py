@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from partita.api.upload import MEMORY_BYTES
 from partita.operations import features
 from partita.schemas.datasets import DatasetInfo, DatasetList
 from partita.schemas.models import FittedModel, Labels, ModelInfo, ModelList
-from tests.api.calls import PAIRS, answer, blobs, cluster, fit, new_name, post, predict, refusal, upload
+from tests.api.calls import PAIRS, answer, blobs, cluster, fit, new_name, npy, post, predict, refusal, upload
 
 
 def update(client, reference, data, **options):
@@ -157,6 +158,17 @@ def test_retries_with_one_key_make_one_model(client):
     assert others == [first] * 5
     assert len(client.get("/v1/models", params={"name": name}).json()["items"]) == 1
     refusal(send(3), 409)
+
+
+def test_a_key_tells_large_bodies_apart(client):
+    rows, headers = np.zeros((MEMORY_BYTES // 4, 1)), {"Idempotency-Key": new_name()}
+
+    def send():
+        return client.post("/v1/models?k=1&return_labels=false", content=npy(rows), headers=headers)
+
+    assert send().json()["id"] == send().json()["id"]
+    rows[-1] = 1
+    refusal(send(), 409)
 
 
 def test_a_job_makes_the_same_model(client):

@@ -1,6 +1,7 @@
 """Predicting, and the forms that its answer takes."""
 
 import io
+import json
 import time
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 
 from partita.api.negotiation import MEDIA_TYPES
+from partita.model import dump_json
 from partita.schemas.predict import Prediction
 from tests.api.calls import CSV, NPY, PAIRS, answer, assign, blobs, evaluate, fit, npy, post, predict, refusal
 
@@ -136,6 +138,15 @@ def test_extras_become_columns(client, model):
     assert pl.read_parquet(response.content).columns[4:] == added
     assert response.headers["partita-model-id"] == model["id"]
     refusal(send_table(client, path, "npy"), 422, code="ignored_option")
+
+
+def test_npz_holds_the_whole_answer(client, model):
+    path = f"/v1/models/{model['id']}/assign?top_n=2"
+    expected = send_table(client, path, "json").json()
+    with np.load(io.BytesIO(send_table(client, path, "npz").content)) as members:
+        arrays = {name: members[name] for name in members.files if name != "fields.json"}
+        assert json.loads(dump_json(arrays)) | json.loads(members["fields.json"]) == expected
+    assert {"labels", "distances", "top_labels"} <= arrays.keys()
 
 
 def test_training_labels_as_npy(client, model):

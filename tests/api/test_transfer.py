@@ -86,6 +86,7 @@ def test_import_takes_a_file_and_a_new_name(client):
         ({"centers": [[0, 0], [1]]}, "`centers`"),
         ({"centers": [[0, 0], [1, 1e300]]}, "`centers[1][1]`"),
         ({"radii": [1]}, "`radii`"),
+        ({"radii": [1, 1e308]}, "`radii`"),
         ({"cluster_weights": [1, -1]}, "`cluster_weights[1]`"),
         ({"plan": {}}, "plan"),
     ],
@@ -93,6 +94,11 @@ def test_import_takes_a_file_and_a_new_name(client):
 def test_a_wrong_document_is_explained(client, change, words):
     document = export(client, fit(client, PAIRS, k=2))
     refusal(client.post("/v1/models/import", json=document | change), 422, words)
+
+
+def test_a_place_off_the_globe_is_refused(client):
+    document = export(client, fit(client, PAIRS, k=1, algorithm="pam", metric="haversine"))
+    refusal(client.post("/v1/models/import", json=document | {"centers": [[1e19, 0]]}), 422, "`centers`")
 
 
 def test_what_is_no_document_is_refused(client):

@@ -1,29 +1,39 @@
 """Encoding answers. Arrays go straight from NumPy to bytes; tests hold the result to the schemas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from fastapi import Request, Response
 
+from partita.api.calls import Call
 from partita.api.negotiation import MEDIA_TYPES, ROW_FORMATS, wanted_format
+from partita.api.npz import npz_response
 from partita.core.arrays import Labels
 from partita.errors import Invalid, Notice
 from partita.model import Model, dump_json
+from partita.operations.context import Context
 from partita.operations.fit import Fitted
 from partita.operations.predict import Predicted
+from partita.schemas import common
+from partita.schemas.fit import ClusterOptions
+from partita.schemas.predict import PredictOptions
 from partita.tables import Download, Table, write_labelled, write_npy
 
 WARNINGS_HEADER = "Partita-Warnings"
 MODEL_HEADER = "Partita-Model-Id"
 # orjson holds the interpreter's lock while it writes, so the event loop gets its turn between slices of this size.
 _SLICE = 2**15
+_DOWNLOAD_GROWTH = 4  # a number takes about 20 bytes as text, and the text is copied on its way out
 
 
 def json_response(fields: dict[str, Any], status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     has_large = any(isinstance(value, np.ndarray) and value.size > _SLICE for value in fields.values())
     content = b"".join(_pieces(fields)) if has_large else dump_json(fields)
     return Response(content, status, headers, MEDIA_TYPES["json"])
+
+
+_WHOLE_ANSWERS: dict[str, Callable[[dict[str, Any]], Response]] = {"json": json_response, "npz": npz_response}
 
 
 def location(request: Request, path: str) -> dict[str, str]:
@@ -54,20 +64,21 @@ def created_response(request: Request, model: Model, labels: Labels | None) -> R
     return json_response(fields, 201, location(request, f"/v1/models/{model.id}"))
 
 
-def clustering_response(request: Request, fitted: Fitted, return_labels: bool) -> Response:
-    format, labels = wanted_format(request, ROW_FORMATS), fitted.row_labels()
-    if format == "json":
-        return json_response(fit_fields(fitted.model) | ({"labels": labels} if return_labels else {}))
+def clustering_response(call: Call[ClusterOptions], fitted: Fitted) -> Response:
+    format, labels = wanted_format(call.request, ROW_FORMATS), fitted.row_labels()
+    if encode := _WHOLE_ANSWERS.get(format):
+        return encode(fit_fields(fitted.model) | ({"labels": labels} if call.options.return_labels else {}))
     result = Predicted(labels, fitted.features.spread(fitted.distances, np.nan), ())
-    return _file_response(format, fitted.table, result, _warning_header(fitted.model.training.warnings))
+    return _file_response(call.context, format, fitted.table, result, _warning_header(fitted.model.training.warnings))
 
 
-def prediction_response(request: Request, model: Model, table: Table, result: Predicted) -> Response:
-    format = wanted_format(request, ROW_FORMATS)
-    if format != "json":
-        return _file_response(format, table, result, {MODEL_HEADER: model.id} | _warning_header(result.warnings))
-    fields = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
-    return json_response(fields | result.extras | {"warnings": result.warnings})
+def prediction_response(call: Call[PredictOptions], model: Model, table: Table, result: Predicted) -> Response:
+    format = wanted_format(call.request, ROW_FORMATS)
+    if encode := _WHOLE_ANSWERS.get(format):
+        fields = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
+        return encode(fields | result.extras | {"warnings": result.warnings})
+    headers = {MODEL_HEADER: model.id} | _warning_header(result.warnings)
+    return _file_response(call.context, format, table, result, headers)
 
 
 def download_response(download: Download, filename: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -75,9 +86,10 @@ def download_response(download: Download, filename: str, headers: Mapping[str, s
     return Response(download.content, 200, {**disposition, **(headers or {})}, download.media_type)
 
 
-def _file_response(format: Any, table: Table, result: Predicted, headers: dict[str, str]) -> Response:
+def _file_response(context: Context, format: Any, table: Table, result: Predicted, headers: dict[str, str]) -> Response:
     extra = _extra_columns(result.extras)
     if format != "npy":
+        context.reserve(table.nbytes * _DOWNLOAD_GROWTH)
         download = write_labelled(table, result.labels, result.distances, format, extra)
         return download_response(download, f"labelled.{format}", headers)
     if extra:
@@ -95,7 +107,7 @@ def _extra_columns(extras: dict[str, Any]) -> dict[str, Any]:
     return columns
 
 
-def _warning_header(warnings: Sequence[Notice | Any]) -> dict[str, str]:
+def _warning_header(warnings: Sequence[Notice | common.Notice]) -> dict[str, str]:
     """A file has no place for warnings, so their codes travel beside it."""
     return {WARNINGS_HEADER: ", ".join(dict.fromkeys(warning.code for warning in warnings))} if warnings else {}
 

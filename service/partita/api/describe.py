@@ -3,7 +3,7 @@
 from typing import Any
 
 from partita.api.answers import MODEL_HEADER, WARNINGS_HEADER
-from partita.api.examples import PAIRS_CSV, Examples
+from partita.api.examples import Examples
 from partita.api.negotiation import MEDIA_TYPES
 from partita.schemas.common import Options
 
@@ -34,11 +34,10 @@ def takes_rows(schema: type[Options], examples: Examples) -> dict[str, Any]:
         MEDIA_TYPES["json"]: {"schema": body, "examples": examples},
         "multipart/form-data": {"schema": FILE_FORM},
         "application/octet-stream": {"schema": _BINARY},
-        MEDIA_TYPES["csv"]: {"schema": {"type": "string"}, "example": PAIRS_CSV},
     }
     description = (
         "JSON with the rows in `data` and options beside them, or a file with options in the query string. "
-        "A raw body may be in any format that the form's `file` may."
+        "A raw body may be in any format that the form's `file` may, under its own type too, such as `text/csv`."
     )
     return {
         "parameters": query_parameters(schema),

@@ -141,5 +141,3 @@ IMPORT: Examples = {
         | {"seed": 0, "params": {}, "warnings": [], "fit_ms": 0.3},
     )
 }
-
-PAIRS_CSV = "x,y\n" + "".join(f"{x},{y}\n" for x, y in _PAIRS)

@@ -5,9 +5,10 @@ from functools import lru_cache
 from fastapi import Request
 
 from partita import tables
+from partita.api.npz import NPZ
 
 JSON = "application/json"
-MEDIA_TYPES = {"json": JSON} | tables.MEDIA_TYPES
+MEDIA_TYPES = {"json": JSON} | tables.MEDIA_TYPES | {"npz": NPZ}
 ROW_FORMATS = tuple(MEDIA_TYPES)
 LABEL_FORMATS = ("json", "npy")
 

@@ -41,7 +41,7 @@ async def answer_prediction(request: Request, model: Model) -> Response:
 
 def respond(model: Model, call: Call[PredictOptions]) -> Response:
     rows = find_rows(call.context, call.table, call.options)
-    return prediction_response(call.request, model, rows.table, predict(call.context, model, rows, call.options))
+    return prediction_response(call, model, rows.table, predict(call.context, model, rows, call.options))
 
 
 def _reserve_nothing(size: int) -> None:

@@ -8,7 +8,7 @@ from partita.schemas.problem import Problem
 Document = dict[str, Any]
 
 _COMPONENTS = "#/components/schemas/"
-_OPEN_PATHS = ("/livez", "/readyz")
+_OPEN_PATHS = ("/livez", "/readyz", "/v2/health/live", "/v2/health/ready")
 _ERRORS = {
     400: "The body cannot be read.",
     401: "The key is missing or wrong.",

@@ -20,7 +20,7 @@ MEMORY_BYTES = 4 * 2**20
 class Upload:
     """A raw body, or the `file` of a form. Whoever receives one must `discard` it."""
 
-    def __init__(self, content_type: str, settings: Settings) -> None:
+    def __init__(self, content_type: str, settings: Settings, has_key: bool) -> None:
         self.media_type = content_type.partition(";")[0].strip().lower()
         self.filename: str | None = None
         self.fields: list[tuple[str, str]] = []
@@ -28,6 +28,7 @@ class Upload:
         self.size = 0
         self.source: bytes | Path = b""
         self._settings = settings
+        self._hasher = hashlib.sha256() if has_key else None
 
     def head(self, size: int) -> bytes:
         if isinstance(self.source, bytes):
@@ -36,10 +37,9 @@ class Upload:
             return file.read(size)
 
     def digest(self) -> str:
-        if isinstance(self.source, bytes):
-            return hashlib.sha256(self.source).hexdigest()
-        with self.source.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        """Of the content, for a request with an Idempotency-Key. A large one was hashed while it arrived."""
+        assert self._hasher is not None
+        return (hashlib.sha256(self.source) if isinstance(self.source, bytes) else self._hasher).hexdigest()
 
     def discard(self) -> None:
         if isinstance(self.source, Path):
@@ -67,6 +67,9 @@ class Upload:
             await asyncio.to_thread(self._write, batch)
 
     def _write(self, batch: list[bytes]) -> None:
+        if self._hasher is not None:
+            for chunk in batch:
+                self._hasher.update(chunk)
         try:
             if not isinstance(self.source, Path):
                 descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._settings.spool_dir)
@@ -79,8 +82,9 @@ class Upload:
 
 
 async def receive_upload(request: Request, settings: Settings) -> Upload:
-    content_type = request.headers.get("content-type", "")
-    upload = Upload(content_type, settings)
+    headers = dict(request.scope["headers"])
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
+    upload = Upload(content_type, settings, b"idempotency-key" in headers)
     try:
         if upload.is_form:
             form = FormReader(content_type)

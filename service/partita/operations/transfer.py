@@ -13,6 +13,9 @@ from partita.schemas.document import ModelDocument
 from partita.schemas.fit import NamingOptions
 from partita.schemas.validation import validate
 
+_REACH = {"haversine": (90, 360), "cosine": 1.001}  # the largest coordinates that these metrics have
+_MOST = 1e130  # an update squares and multiplies these amounts
+
 
 def import_model(context: Context, text: bytes, options: NamingOptions) -> Model:
     """The model gets a new ID and lifetime, and keeps its name unless another is given."""
@@ -41,5 +44,13 @@ def _check_usable(model: Model) -> None:
     except (ValueError, TypeError):
         raise Invalid("invalid_model", "This is no usable model: `training` is nested too deeply.") from None
     with np.errstate(all="ignore"):
-        if not np.isfinite(model.user_centers()).all():
-            raise Invalid("invalid_model", "This is no usable model: its centres overflow in the columns' own units.")
+        sound = {
+            "centers": np.isfinite(model.user_centers()).all()
+            and (np.abs(model.centers) <= _REACH.get(model.metric, np.inf)).all(),
+            "cluster_weights": model.cluster_weights.sum() <= _MOST,
+            "cluster_sse": model.cluster_sse.sum() <= 1e307,
+            "radii": model.uses_medoids or model.radii.max() <= _MOST,
+        }
+    for name, is_sound in sound.items():
+        if not is_sound:
+            raise Invalid("invalid_model", f"This is no usable model: `{name}` is beyond what a fit can give.")

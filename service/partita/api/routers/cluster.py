@@ -33,4 +33,4 @@ async def cluster(request: Request) -> Response:
 def _respond(call: Call[ClusterOptions]) -> Response:
     check_options(call.options)
     fitted = fit(call.context, find_rows(call.context, call.table, call.options), call.options)
-    return clustering_response(call.request, fitted, call.options.return_labels)
+    return clustering_response(call, fitted)
