@@ -1,0 +1,1 @@
+"""Partita beside its peers. Run `make bench ARGS=--help`."""
