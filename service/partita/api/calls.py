@@ -47,7 +47,7 @@ async def with_rows(
 
     def task(work: Work) -> Response:
         with minding_line_ends(received):
-            options, table = read_request(request, received, schema, runtime.settings)
+            options, table = read_request(request, received, schema, runtime.settings, work)
             return respond(Call(request, context_of(runtime, work), received, options, table))
 
     return await with_upload(request, received, task)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from fastapi import Request
@@ -10,6 +11,7 @@ from partita.api.negotiation import JSON
 from partita.api.options import SomeOptions, parse_options
 from partita.api.upload import Upload
 from partita.errors import Invalid, TooLarge, Unreadable, Unsupported
+from partita.jobs import Work
 from partita.operations.features import missing_texts
 from partita.operations.fit_rules import refuse_if_set
 from partita.schemas.rows import FileOptions
@@ -23,12 +25,10 @@ _HEAD_BYTES = 2**16
 
 
 def read_request(
-    request: Request, upload: Upload, schema: type[SomeOptions], settings: Settings
+    request: Request, upload: Upload, schema: type[SomeOptions], settings: Settings, work: Work | None = None
 ) -> tuple[SomeOptions, Table | None]:
     """`schema` is a kind of `FileOptions`."""
-    limits = ReadLimits(
-        max_cells=settings.max_cells, max_bytes=settings.max_body_bytes, max_json_bytes=settings.max_json_bytes
-    )
+    limits = read_limits(settings, work)
     texts = [*request.query_params.multi_items(), *upload.fields] if request.scope["query_string"] else upload.fields
     if upload.size and not is_json_request(upload):
         options = parse_options(schema, texts, {})
@@ -40,6 +40,14 @@ def read_request(
     if upload.size or not upload.is_form:
         refuse_if_set(options, _FILE_ONLY, "it says how to read a file, and this request has none")
     return options, table
+
+
+def read_limits(settings: Settings, work: Work | None) -> ReadLimits:
+    """With `work`, a small file that unpacks to a large table has to fit in the memory budget first."""
+    limits = ReadLimits(
+        max_cells=settings.max_cells, max_bytes=settings.max_body_bytes, max_json_bytes=settings.max_json_bytes
+    )
+    return limits if work is None else replace(limits, reserve=work.reserve_total)
 
 
 def is_json_request(upload: Upload) -> bool:
