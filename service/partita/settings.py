@@ -59,6 +59,13 @@ class Settings(BaseSettings):
     max_k: int = Field(65_536, ge=1, description="The most clusters in one model.")
     max_queue: int = Field(100, ge=1, description="The most jobs that may wait, and the most requests that may wait.")
 
+    data_roots: CommaList = Field(
+        (), description="Comma-separated folders in which callers may name Parquet files to read, and folders to write."
+    )
+    dask_scheduler: str | None = Field(
+        None, description="The Dask scheduler for those files, as `tcp://host:8786`. Default: a local cluster."
+    )
+
     job_slots: int = Field(2, ge=1, description="Jobs that each worker runs at once; one more is kept for small jobs.")
     job_lease_seconds: float = Field(10, ge=1, description="How long a silent worker keeps a job before it is rerun.")
     job_ttl_seconds: float = Field(86_400, gt=0, description="How long finished jobs and idempotency keys are kept.")
@@ -77,6 +84,14 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
+
+    @field_validator("data_roots")
+    @classmethod
+    def _local_folders(cls, roots: tuple[str, ...]) -> tuple[str, ...]:
+        folders = [root.removeprefix("file://") for root in roots]
+        if any("://" in folder for folder in folders):
+            raise ValueError("a data root is a folder; mount remote storage as one")
+        return tuple(str(Path(folder).expanduser().absolute()) for folder in folders)
 
     @field_validator("store")
     @classmethod

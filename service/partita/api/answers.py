@@ -17,7 +17,7 @@ from partita.operations.fit import Fitted
 from partita.operations.predict import Predicted
 from partita.schemas import common
 from partita.schemas.fit import ClusterOptions
-from partita.schemas.predict import PredictOptions
+from partita.schemas.predict import AssignOptions, PredictOptions
 from partita.tables import Download, Table, write_labelled, write_npy
 
 WARNINGS_HEADER = "Partita-Warnings"
@@ -72,7 +72,9 @@ def clustering_response(call: Call[ClusterOptions], fitted: Fitted) -> Response:
     return _file_response(call.context, format, fitted.table, result, _warning_header(fitted.model.training.warnings))
 
 
-def prediction_response(call: Call[PredictOptions], model: Model, table: Table, result: Predicted) -> Response:
+def prediction_response(
+    call: Call[PredictOptions] | Call[AssignOptions], model: Model, table: Table, result: Predicted
+) -> Response:
     format = wanted_format(call.request, ROW_FORMATS)
     if encode := _WHOLE_ANSWERS.get(format):
         fields = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
@@ -87,7 +89,7 @@ def download_response(download: Download, filename: str, headers: Mapping[str, s
 
 
 def _file_response(context: Context, format: Any, table: Table, result: Predicted, headers: dict[str, str]) -> Response:
-    extra = _extra_columns(result.extras)
+    extra = result.extra_columns()
     if format != "npy":
         context.reserve(table.nbytes * _DOWNLOAD_GROWTH)
         download = write_labelled(table, result.labels, result.distances, format, extra)
@@ -95,16 +97,6 @@ def _file_response(context: Context, format: Any, table: Table, result: Predicte
     if extra:
         raise Invalid("ignored_option", "An npy answer holds only labels. For `top_n` or `anomalies`, accept Parquet.")
     return download_response(write_npy(result.labels), "labels.npy", headers)
-
-
-def _extra_columns(extras: dict[str, Any]) -> dict[str, Any]:
-    columns = {}
-    for rank in range(1, extras["top_labels"].shape[1] if "top_labels" in extras else 0):
-        columns[f"cluster_{rank + 1}"] = extras["top_labels"][:, rank]
-        columns[f"distance_{rank + 1}"] = extras["top_distances"][:, rank]
-    if "anomaly_scores" in extras:
-        columns |= {"anomaly_score": extras["anomaly_scores"], "is_anomaly": extras["is_anomaly"]}
-    return columns
 
 
 def _warning_header(warnings: Sequence[Notice | common.Notice]) -> dict[str, str]:

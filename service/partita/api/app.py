@@ -11,7 +11,8 @@ from partita import __version__
 from partita.api import middleware, spec
 from partita.api.errors import install_handlers
 from partita.api.fitting import FIT_JOB, fit_job
-from partita.api.routers import cluster, datasets, jobs, models, predict, probes
+from partita.api.label_job import LABEL_JOB, label_job
+from partita.api.routers import cluster, datasets, jobs, models, predict, probes, views
 from partita.api.shortcut import PredictShortcut
 from partita.jobs import Runtime
 from partita.settings import Settings
@@ -24,6 +25,7 @@ Start with **POST /v1/models**: its first example makes the model that the other
 TAGS = {
     "models": "Fit, keep and move models.",
     "predict": "Use a model on new rows.",
+    "views": "See a model: its clusters in words, plots and a report.",
     "cluster": "Fit without keeping anything.",
     "datasets": "Upload a table once, and use it many times by its `dataset_id`.",
     "jobs": "Fits that run in the background, asked for with `Prefer: respond-async`.",
@@ -34,7 +36,13 @@ TAGS = {
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     app = bare_app()
-    app.state.runtime = Runtime(settings, {FIT_JOB: lambda *job: fit_job(app.state.runtime, *job)})
+    app.state.runtime = Runtime(
+        settings,
+        {
+            FIT_JOB: lambda *job: fit_job(app.state.runtime, *job),
+            LABEL_JOB: lambda *job: label_job(app.state.runtime, *job),
+        },
+    )
     app.add_middleware(PredictShortcut)
     middleware.install(app, settings)
     return app
@@ -58,7 +66,7 @@ def bare_app() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=_lifespan,
     )
-    for resource in (models, predict, cluster, datasets, jobs, probes):
+    for resource in (models, predict, views, cluster, datasets, jobs, probes):
         app.include_router(resource.router)
     app.add_route("/", _to_docs, include_in_schema=False)
     install_handlers(app)

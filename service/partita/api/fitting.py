@@ -1,6 +1,7 @@
 """The ways to ask for a stored fit: at once or as a job, and each with an idempotency key or without."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 
 from fastapi import Response
@@ -8,11 +9,15 @@ from fastapi import Response
 from partita.api.answers import created_response
 from partita.api.calls import Call, context_of, runtime_of
 from partita.api.routers.jobs import job_response
+from partita.errors import NotFound
 from partita.jobs import JobResult, Runtime, Work
+from partita.operations.context import Context, Rows
 from partita.operations.features import find_rows
 from partita.operations.fit import Fitted, fit
+from partita.operations.fit_reference import check_reference_options, fit_reference
 from partita.operations.fit_rules import check_options
 from partita.operations.keep import stored_labels, to_store
+from partita.operations.references import input_bytes
 from partita.schemas.fit import FitOptions, UpdateOptions
 from partita.store import IdempotencyKey, Receipt, Repeated
 from partita.tables import Table
@@ -25,12 +30,14 @@ def fit_or_submit(call: Call[FitOptions], prefer: str | None, key_value: str | N
     key = None if key_value is None else IdempotencyKey(key_value, _fingerprint(call))
     if key is not None and (receipt := call.context.store.recall(key)):
         return _replay(call, receipt)
-    rows = find_rows(call.context, call.table, call.options)
+    runtime, rows = runtime_of(call.request), find_rows(call.context, call.table, call.options, by_reference=True)
+    if rows.by_reference:
+        check_reference_options(call.options)
     try:
         if not _wants_a_job(prefer):
-            return store_and_respond(call, fit(call.context, rows, call.options), key)
+            return store_and_respond(call, _fit(runtime, call.context, rows, call.options), key)
         payload = call.options.model_dump(exclude_unset=True)
-        job = runtime_of(call.request).jobs.submit(FIT_JOB, payload, call.table, input_bytes=rows.table.nbytes, key=key)
+        job = runtime.jobs.submit(FIT_JOB, payload, call.table, input_bytes=input_bytes(call.context, rows), key=key)
     except Repeated as repeated:
         return _replay(call, repeated.receipt)
     return job_response(job, call.request)
@@ -42,13 +49,19 @@ def store_and_respond(
     made = to_store(fitted)
     call.context.control.check()  # a caller that has hung up would never learn the model's ID
     call.context.store.put_model(made.model, made.attachments, key)
-    return created_response(call.request, made.model, fitted.row_labels() if call.options.return_labels else None)
+    labels = fitted.row_labels() if call.options.return_labels and fitted.has_labels else None
+    return created_response(call.request, made.model, labels)
 
 
 def fit_job(runtime: Runtime, payload: dict[str, Any], table: Table | None, work: Work) -> JobResult:
     context = context_of(runtime, work)
     options = FitOptions.model_validate(payload)
-    return JobResult(model=to_store(fit(context, find_rows(context, table, options), options)))
+    rows = find_rows(context, table, options, by_reference=True)
+    return JobResult(model=to_store(_fit(runtime, context, rows, options)))
+
+
+def _fit(runtime: Runtime, context: Context, rows: Rows, options: FitOptions) -> Fitted:
+    return fit_reference(context, runtime.cluster, rows, options) if rows.by_reference else fit(context, rows, options)
 
 
 def _wants_a_job(prefer: str | None) -> bool:
@@ -64,5 +77,7 @@ def _replay(call: Call[FitOptions], receipt: Receipt) -> Response:
     if receipt.model_id is None:
         assert receipt.job_id is not None
         return job_response(store.jobs.get(receipt.job_id), call.request)
-    model = store.get_model(receipt.model_id)
-    return created_response(call.request, model, stored_labels(store, model) if call.options.return_labels else None)
+    model, labels = store.get_model(receipt.model_id), None
+    with suppress(NotFound):  # the first answer had none either
+        labels = stored_labels(store, model) if call.options.return_labels else None
+    return created_response(call.request, model, labels)

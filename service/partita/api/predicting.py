@@ -6,6 +6,7 @@ from fastapi import Request, Response
 
 from partita.api.answers import prediction_response
 from partita.api.calls import Call, runtime_of, with_rows
+from partita.api.label_job import submit_labelling
 from partita.api.negotiation import JSON, ROW_FORMATS, wanted_format
 from partita.api.reading import read_request
 from partita.api.upload import receive_upload
@@ -13,6 +14,7 @@ from partita.core.control import Control
 from partita.model import Model
 from partita.operations.context import Context
 from partita.operations.features import find_rows
+from partita.operations.fit_rules import refuse_if_set
 from partita.operations.predict import predict
 from partita.schemas.predict import PredictOptions
 
@@ -40,7 +42,10 @@ async def answer_prediction(request: Request, model: Model) -> Response:
 
 
 def respond(model: Model, call: Call[PredictOptions]) -> Response:
-    rows = find_rows(call.context, call.table, call.options)
+    rows = find_rows(call.context, call.table, call.options, by_reference=True)
+    if rows.by_reference:
+        return submit_labelling(call, model, rows)
+    refuse_if_set(call.options, ("output_uri", "keep_columns"), "it is for a dataset by reference")
     return prediction_response(call, model, rows.table, predict(call.context, model, rows, call.options))
 
 

@@ -66,7 +66,7 @@ def _fit_k(
             solution = fit_medoids(points, spec, weights, control)
         else:
             solution, assignment = fit_means(points, spec, weights, control)
-    return _label(points, solution, _order(solution, spec, match), assignment, spec, weights, control)
+    return _label(points, solution, cluster_order(solution, spec, match), assignment, spec, weights, control)
 
 
 def _check_start(start: Start, k: int, points: Points) -> None:
@@ -102,7 +102,7 @@ def _one_cluster_each(points: Points, distinct: Indices, spec: FitSpec) -> Solut
     )
 
 
-def _order(solution: Solution, spec: FitSpec, match: Floats | None) -> Indices:
+def cluster_order(solution: Solution, spec: FitSpec, match: Floats | None) -> Indices:
     if spec.start is not None:
         return np.arange(len(solution.centers))
     if match is not None and match.size and match.shape == solution.centers.shape:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 
 from partita.core import pool, warmup
+from partita.distributed.cluster import Cluster
 from partita.errors import PartitaError
 from partita.jobs.budget import Budget
 from partita.jobs.queue import Handler, JobQueue
@@ -32,6 +33,7 @@ class Runtime:
         self.store = open_store(settings)
         self.runner = Runner(self.budget, settings.max_queue)
         self.jobs = JobQueue(self.store, self.budget, handlers, settings.job_slots)
+        self.cluster = Cluster(settings)
         self.ready = False
         self._failing: set[str] = set()
         self._drain_ends: float | None = None
@@ -72,6 +74,7 @@ class Runtime:
     def _stop(self, chores: list[threading.Thread]) -> None:
         self.jobs.drain(self.begin_drain())
         self.runner.close()
+        self.cluster.close()
         self._stopped.set()
         self.jobs.wake.set()
         for chore in chores:

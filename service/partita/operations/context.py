@@ -8,6 +8,8 @@ from partita.errors import Invalid
 from partita.store import Store
 from partita.tables import Table
 
+REFERENCE = "reference"  # the format of a stored table that is only a sample of a dataset by reference
+
 
 @dataclass(slots=True)
 class Context:
@@ -25,3 +27,4 @@ class Context:
 class Rows:
     table: Table
     dataset_id: str | None = None  # set for a stored table, whose derived forms are worth caching
+    by_reference: bool = False  # then `table` is only a sample

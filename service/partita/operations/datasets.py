@@ -1,5 +1,7 @@
 """Storing a table."""
 
+from typing import Any
+
 from partita.model import lifetime, new_id
 from partita.operations.context import Context
 from partita.operations.features import missing_texts, require_rows
@@ -10,7 +12,10 @@ from partita.tables import Table, describe
 
 def store_dataset(context: Context, sent: Table | None, options: DatasetOptions) -> DatasetInfo:
     table = require_rows(sent).with_missing(missing_texts(options))
-    description = describe(table)
+    return keep_dataset(context, table, describe(table), options)
+
+
+def keep_dataset(context: Context, table: Table, description: dict[str, Any], options: DatasetOptions) -> DatasetInfo:
     created_at, expires_at = lifetime(options.ttl_seconds)
     dataset = DatasetInfo(
         id=new_id(DATASET_ID_PREFIX),

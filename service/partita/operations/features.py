@@ -1,6 +1,6 @@
 """From a request's rows and options to the matrix that core works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from partita.core.arrays import Floats
 from partita.core.points import Points
 from partita.errors import Invalid
 from partita.model import Model
-from partita.operations.context import Context, Rows
+from partita.operations.context import REFERENCE, Context, Rows
 from partita.schemas.fit import ClusterOptions, Weights
 from partita.schemas.rows import FileOptions, RowOptions
 from partita.tables import FeatureOptions, FeaturePlan, Features, Table, learn_plan
@@ -21,12 +21,18 @@ class Prepared:
     points: Points
 
 
-def find_rows(context: Context, sent: Table | None, options: RowOptions) -> Rows:
+def find_rows(context: Context, sent: Table | None, options: RowOptions, *, by_reference: bool = False) -> Rows:
+    """A dataset by reference is refused unless the caller can work `by_reference`."""
     if sent is not None and options.dataset_id is not None:
         raise Invalid("conflicting_options", "Send rows or a `dataset_id`, not both.")
-    if options.dataset_id is not None:
-        return Rows(context.store.get_table(options.dataset_id), options.dataset_id)
-    return Rows(require_rows(sent))
+    if options.dataset_id is None:
+        return Rows(require_rows(sent))
+    table = context.store.get_table(options.dataset_id)
+    if table.origin.format != REFERENCE:
+        return Rows(table, options.dataset_id)
+    if not by_reference:
+        raise Invalid("not_by_reference", "Only POST /v1/models and `predict` take a `dataset_id` by reference.")
+    return Rows(replace(table, origin=replace(table.origin, format="parquet")), options.dataset_id, by_reference=True)
 
 
 def require_rows(sent: Table | None) -> Table:
@@ -42,9 +48,8 @@ def missing_texts(options: FileOptions) -> tuple[str, ...]:
     return tuple(value if isinstance(value, str) else repr(value).removesuffix(".0") for value in values)
 
 
-def prepare(context: Context, rows: Rows, options: ClusterOptions) -> Prepared:
-    """Learn the feature plan. For a stored dataset the outcome is cached, so that a refit pays only for its fit."""
-    wanted = FeatureOptions(
+def feature_options(options: ClusterOptions) -> FeatureOptions:
+    return FeatureOptions(
         columns=None if options.columns is None else tuple(options.columns),
         exclude=tuple(options.exclude or ()),
         categorical=tuple(options.categorical or ()),
@@ -55,6 +60,11 @@ def prepare(context: Context, rows: Rows, options: ClusterOptions) -> Prepared:
         weight_column=options.weight_column,
         na_values=missing_texts(options),
     )
+
+
+def prepare(context: Context, rows: Rows, options: ClusterOptions) -> Prepared:
+    """Learn the feature plan. For a stored dataset the outcome is cached, so that a refit pays only for its fit."""
+    wanted = feature_options(options)
 
     def build() -> Prepared:
         context.reserve(rows.table.nbytes)

@@ -8,7 +8,7 @@ from partita.core.arrays import Floats, Labels
 from partita.core.fit import fit as find_clusters
 from partita.core.fit import memory_needed
 from partita.core.result import Clustering
-from partita.core.spec import FitSpec, KRange
+from partita.core.spec import FitSpec, KRange, Start
 from partita.errors import Invalid
 from partita.model import Model, lifetime, new_id, user_units
 from partita.operations.anomalies import cluster_spreads
@@ -40,17 +40,34 @@ class Fitted:
         """One for each row of the table: -1 for a row left out."""
         return self.features.spread(self.labels, -1)
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether there are `row_labels`."""
+        return True
+
 
 def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
     """`options` have passed `check_options`."""
     started = time.perf_counter()
     context.control.limit(options.max_seconds)
-    name, ttl_seconds = (options.name, options.ttl_seconds) if isinstance(options, FitOptions) else (None, None)
     prepared = prepare(context, rows, options)
-    found = _cluster(context, prepared, options, name)
-    plan, features = prepared.plan, prepared.features
+    found = _cluster(context, prepared, options, options.name if isinstance(options, FitOptions) else None)
+    medoids = _medoids(found, prepared, rows.table)
+    model = new_model(options, prepared.plan, prepared.features, rows.table, found, medoids, started)
+    return Fitted(model, rows.table, prepared.features, found.labels, found.distances)
 
-    medoids, medoid_table = _medoids(found, prepared, rows.table)
+
+def new_model(
+    options: ClusterOptions,
+    plan: FeaturePlan,
+    features: Features,
+    table: Table,
+    found: Clustering,
+    medoid_rows: tuple[list[int] | None, Table | None],
+    started: float,
+) -> Model:
+    name, ttl_seconds = (options.name, options.ttl_seconds) if isinstance(options, FitOptions) else (None, None)
+    medoids, medoid_table = medoid_rows
     training = {
         "algorithm": options.algorithm,
         "n_rows": features.n_rows,
@@ -63,11 +80,11 @@ def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
         "seed": options.seed,
         "params": _params(options, found),
         "k_selection": found.k_selection,
-        "source": source_of(rows.table),
+        "source": source_of(table),
         "warnings": [*features.warnings, *found.warnings],
         "fit_ms": milliseconds_since(started),
     } | _history(found, plan)
-    model = Model(
+    return Model(
         new_id(MODEL_ID_PREFIX),
         name,
         *lifetime(ttl_seconds),
@@ -81,7 +98,6 @@ def fit(context: Context, rows: Rows, options: ClusterOptions) -> Fitted:
         training=Training.model_validate(training, from_attributes=True),
         medoid_centers=None if medoid_table is None or plan.metric == "cosine" else plan.user_rows(medoid_table),
     )
-    return Fitted(model, rows.table, features, found.labels, found.distances)
 
 
 def milliseconds_since(started: float) -> float:
@@ -100,15 +116,24 @@ def source_of(table: Table) -> Source:
     )
 
 
-def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name: str | None) -> Clustering:
-    points = prepared.points
+def spec_of(context: Context, options: ClusterOptions, start: Start | None, n: int, d: int) -> FitSpec:
+    """For n rows of d features. With `k: auto` it has the largest k."""
     k = options.k_max if options.k == "auto" else options.k
     context.check_k(k)
-    if options.return_history and min(k, points.n) * points.d > MAX_HISTORY_COORDINATES:
+    if options.return_history and min(k, n) * d > MAX_HISTORY_COORDINATES:
         limit = f"k times the number of features may be {MAX_HISTORY_COORDINATES} at most"
         raise Invalid("history_too_large", f"`return_history` is for small fits: {limit}.")
-    start = given_start(context.store, prepared, options)
-    spec = FitSpec(k=k, start=start, **{option: getattr(options, option) for option in _SPEC_OPTIONS})
+    return FitSpec(k=k, start=start, **{option: getattr(options, option) for option in _SPEC_OPTIONS})
+
+
+def k_range_of(options: ClusterOptions) -> KRange | None:
+    return KRange(options.k_min, options.k_max, options.k_method) if options.k == "auto" else None
+
+
+def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name: str | None) -> Clustering:
+    points, start = prepared.points, given_start(context.store, prepared, options)
+    spec = spec_of(context, options, start, points.n, points.d)
+    k = spec.k
     if k <= points.n or options.k == "auto":  # otherwise core's refusal is the one that helps
         context.reserve(memory_needed(points.n, points.d, points.rows.itemsize, replace(spec, k=min(k, points.n))))
     return find_clusters(
@@ -116,7 +141,7 @@ def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name
         spec,
         prepared.features.weights,
         context.control,
-        k_range=KRange(options.k_min, options.k_max, options.k_method) if options.k == "auto" else None,
+        k_range=k_range_of(options),
         match=centers_to_match(context.store, name, prepared.plan) if start is None else None,
     )
 

@@ -8,6 +8,7 @@ from partita.core.arrays import Labels
 from partita.errors import NotFound
 from partita.model import Model
 from partita.operations.fit import Fitted
+from partita.operations.sampling import SAMPLE, take_sample
 from partita.schemas.common import MODEL_ID_PREFIX
 from partita.store import NewModel, Store
 
@@ -16,13 +17,15 @@ LABELS = "labels"
 
 def to_store(fitted: Fitted) -> NewModel:
     """Every fit and update passes here, so this is where a model gets its attachments."""
-    return NewModel(fitted.model, {LABELS: _packed_labels(fitted)})
+    labels = {LABELS: _packed_labels(fitted)} if fitted.has_labels else {}
+    return NewModel(fitted.model, labels | {SAMPLE: take_sample(fitted).to_bytes()})
 
 
 def stored_labels(store: Store, model: Model) -> Labels:
     packed = store.get_attachment(model.id, LABELS)
     if packed is None:
-        raise NotFound("labels_not_found", "An imported model has no training rows. Send rows to its `predict`.")
+        detail = "A model that was imported, or fitted on many rows by reference, has no labels. Use its `predict`."
+        raise NotFound("labels_not_found", detail)
     return np.load(io.BytesIO(packed), allow_pickle=False).astype(np.int32)
 
 

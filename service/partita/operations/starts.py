@@ -15,14 +15,18 @@ from partita.tables import FeaturePlan, Features
 def given_start(store: Store, prepared: Prepared, options: ClusterOptions) -> Start | None:
     if options.k == "auto":
         return None
-    if options.init_centers is not None:
-        return Start(centers=_centers(options.init_centers, options.k, prepared.plan))
     if options.init_indices is not None:
         return Start(indices=_indices(options.init_indices, options.k, prepared.features))
     if options.init_labels is not None:
         return Start(labels=_labels(options.init_labels, options.k, prepared.features))
-    if options.init_model is not None:
-        return Start(centers=_model_centers(store.get_model(options.init_model), options.k, prepared.plan))
+    return given_centers(store, prepared.plan, options)
+
+
+def given_centers(store: Store, plan: FeaturePlan, options: ClusterOptions) -> Start | None:
+    if options.k != "auto" and options.init_centers is not None:
+        return Start(centers=_centers(options.init_centers, options.k, plan))
+    if options.k != "auto" and options.init_model is not None:
+        return Start(centers=_model_centers(store.get_model(options.init_model), options.k, plan))
     return None
 
 

@@ -3,13 +3,13 @@
 from pydantic import Field
 
 from partita.schemas.common import Answer, Notice
-from partita.schemas.fit import Count, Index, Seed, Weights
+from partita.schemas.fit import ColumnNames, Count, Index, Seed, Weights
 from partita.schemas.rows import RowOptions
 
 ANOMALY_THRESHOLD = 3.0
 
 
-class PredictOptions(RowOptions):
+class LabelOptions(RowOptions):
     top_n: Count | None = None
     """Add each row's nearest n clusters and their distances."""
     anomalies: bool = False
@@ -18,7 +18,14 @@ class PredictOptions(RowOptions):
     """With `anomalies`, the score above which a row is an anomaly."""
 
 
-class AssignOptions(Weights, PredictOptions):
+class PredictOptions(LabelOptions):
+    output_uri: str | None = Field(None, min_length=1, max_length=4096)
+    """For a dataset by reference: the new folder, under the server's data roots, that a job writes the labels to."""
+    keep_columns: ColumnNames | None = None
+    """With `output_uri`, the dataset's columns to write beside `cluster` and `distance`. By default, all."""
+
+
+class AssignOptions(Weights, LabelOptions):
     """Predicting, with totals for these rows."""
 
 

@@ -12,6 +12,7 @@ from partita.errors import Forbidden, PartitaError, Unauthorized
 
 PUBLIC = re.compile(r"/(|livez|readyz|v2/health/(live|ready)|openapi\.json|docs|docs/assets/[^/]+)")
 PREDICTING = re.compile(r"/v1/models/[^/]+/(predict|assign|evaluate)|/v2/models/[^/]+(/versions/[^/]+)?/infer")
+READ_ONLY = "partita.read_only"  # set in the scope of a request that came with the read key
 
 
 class RequireKey:
@@ -35,6 +36,7 @@ class RequireKey:
             return Unauthorized("missing_key", "Send the API key in the header `Authorization: Bearer KEY`.")
         if not compare_digest(key, self._read_key):
             return Unauthorized("wrong_key", "This is not one of the server's keys.")
+        scope[READ_ONLY] = True
         if reads or (scope["method"] == "POST" and PREDICTING.fullmatch(path)):
             return None
         return Forbidden("read_only_key", "This key can only read and predict. Use the full API key.")

@@ -33,7 +33,7 @@ def read_parquet(source: Source, limits: ReadLimits) -> Table:
         cells = _check_parquet(metadata, limits)
         file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=_repeated_texts(metadata))
         rows = max(1, metadata.num_rows * _BATCH_CELLS // max(cells, 1))
-        return _table(file.iter_batches(min(rows, 1 << 20)), file.schema_arrow, "parquet", limits)
+        return table_of(file.iter_batches(min(rows, 1 << 20)), file.schema_arrow, "parquet", limits)
 
 
 def read_arrow(source: Source, limits: ReadLimits) -> Table:
@@ -47,7 +47,7 @@ def read_arrow(source: Source, limits: ReadLimits) -> Table:
         else:
             batches = pa.ipc.open_stream(buffer)
             schema = batches.schema
-        return _table(batches, schema, "arrow", limits)
+        return table_of(batches, schema, "arrow", limits)
 
 
 @contextmanager
@@ -83,6 +83,7 @@ def _check_parquet(metadata: pq.FileMetaData, limits: ReadLimits) -> int:
             size += max(chunk.total_uncompressed_size, chunk.num_values * each, 0)
     limits.check_cells(cells)
     limits.check_bytes(size)
+    limits.reserve(2 * size)
     return cells
 
 
@@ -98,7 +99,7 @@ def _repeated_texts(metadata: pq.FileMetaData) -> list[int]:
     return found
 
 
-def _table(batches: Iterator[pa.RecordBatch], schema: pa.Schema, format: str, limits: ReadLimits) -> Table:
+def table_of(batches: Iterator[pa.RecordBatch], schema: pa.Schema, format: str, limits: ReadLimits) -> Table:
     for field in schema:
         if not _is_supported(field.type, _DEEPEST):
             raise Invalid(
@@ -113,6 +114,7 @@ def _table(batches: Iterator[pa.RecordBatch], schema: pa.Schema, format: str, li
         pieces.append([_series(array) for array in batch.columns])
         size += sum(int(series.estimated_size()) for series in pieces[-1])
         limits.check_bytes(size)
+        limits.reserve(2 * size)
     require_cells(rows, len(schema))
     cells = [pl.concat(column) for column in zip(*pieces, strict=True)]
     return Table.from_cells(cells, tuple(schema.names), Origin(format))
@@ -132,6 +134,6 @@ def _series(array: pa.Array) -> pl.Series:
 def _is_supported(dtype: pa.DataType, depth: int) -> bool:
     types = pa.types
     odd = types.is_union, types.is_run_end_encoded, types.is_interval, types.is_decimal256, types.is_list_view
-    if not depth or any(test(dtype) for test in odd):
+    if not depth or (types.is_struct(dtype) and not dtype.num_fields) or any(test(dtype) for test in odd):
         return False
     return all(_is_supported(dtype.field(at).type, depth - 1) for at in range(dtype.num_fields))
