@@ -12,6 +12,7 @@ from partita.operations.anomalies import root_mean_square
 from partita.operations.context import Context, Rows
 from partita.operations.features import features_for
 from partita.operations.fit import Fitted, milliseconds_since, source_of
+from partita.operations.sampling import Refined, stored_sample
 from partita.schemas.common import MODEL_ID_PREFIX
 from partita.schemas.fit import UpdateOptions
 from partita.schemas.models import Training
@@ -64,4 +65,4 @@ def update(context: Context, reference: str, rows: Rows, options: UpdateOptions)
         spreads=root_mean_square(new.cluster_sse, new.cluster_weights),
         training=Training.model_validate(training, from_attributes=True),
     )
-    return Fitted(model, rows.table, features, new.labels, new.distances)
+    return Refined(model, rows.table, features, new.labels, new.distances, earlier=stored_sample(context, old))
