@@ -175,3 +175,10 @@ def test_other_formats_are_unsupported():
         assert isinstance(refusal(read, content), Unsupported)
     assert isinstance(refusal(read_table, b"<a>1</a>", "application/xml"), Unsupported)
     assert isinstance(refusal(read_table, b"1,2\n3,4", "application/vnd.apache.parquet"), Unreadable)
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_json", "write_parquet", "write_ipc", "write_excel"])
+def test_memory_is_reserved_by_the_unpacked_size(write):
+    content, asked = gzip.compress(written(getattr(pl.DataFrame(np.ones((2000, 4))), write))), []
+    table = read_table(content, limits=ReadLimits(reserve=asked.append))
+    assert table.nbytes <= max(asked) <= 20 * table.nbytes

@@ -122,3 +122,10 @@ def test_xlsx_refuses_what_a_sheet_cannot_hold():
 
 def test_labels_as_npy():
     assert np.array_equal(np.load(io.BytesIO(write_npy(LABELS).content)), LABELS)
+
+
+def test_a_stored_sample_holds_nothing_of_other_rows():
+    table = read("note,x\n" + "".join(f"a private note about person {n},{n}\n" for n in range(200)))
+    body = written(lambda file: save_table(table.take([7]), file))
+    assert b"person 7" in body
+    assert b"person 8" not in body

@@ -42,7 +42,8 @@ def save_table(table: Table, file: IO[bytes]) -> None:
         return
     # One stream each keeps every column in one piece, and only one is joined up in memory at a time.
     for part in (part for column in table.columns for part in column.parts):
-        batch = pa.record_batch([part.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())], [""])
+        # The old layout of text holds only these rows; views would bring along the text of the table they came from.
+        batch = pa.record_batch([part.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())], [""])
         with pa.ipc.new_stream(file, batch.schema) as stream:
             stream.write(batch)
 

@@ -70,6 +70,8 @@ class Column:
             text = stripped(self.cells.cast(pl.String)).set(self.values.is_null(), None)
         else:
             text = self.values.dt.to_string("iso") if self.values.dtype.is_temporal() else self.values.cast(pl.String)
+        if self.kind == "text" and matches(text, "^(?:True|TRUE|False|FALSE)$").any():
+            text = replaced(replaced(text, "^T(?:rue|RUE)$", "true"), "^F(?:alse|ALSE)$", "false")
         return replaced(text, r"^(-?[0-9]+)[.,]0+$", r"\1")
 
     def typed(self) -> pl.Series:

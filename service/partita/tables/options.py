@@ -1,5 +1,6 @@
 """How to read a file, how much of it, and how it turned out to be written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from partita.errors import TooLarge
@@ -23,6 +24,8 @@ class ReadLimits:
     max_bytes: int = 4 << 30  # after decompression
     max_json_bytes: int = 512 << 20
     max_columns: int = 50_000
+    # Told about how much memory the reading takes in all, before it does so. It may wait or raise.
+    reserve: Callable[[int], None] = lambda nbytes: None
 
     def check_shape(self, rows: int, columns: int) -> None:
         if columns > self.max_columns:

@@ -1,6 +1,6 @@
 """Rows that have been read, whatever format they came in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -101,12 +101,13 @@ class Table:
     def records(self, indices: Sequence[int] | Array) -> list[dict[str, Any]]:
         """Whole rows, ready for JSON."""
         part = self.take(indices)
+        rows: Iterable[Iterable[Any]]
         if part.matrix is None:
-            rows = list(zip(*(column.json_values() for column in part.columns), strict=True))
+            rows = zip(*(column.json_values() for column in part.columns), strict=True)
+        elif self.origin.format == "json":
+            rows = (map(plain_number, row) for row in json_ready(part.matrix.tolist()))
         else:
             rows = json_ready(part.matrix.tolist())
-        if part.matrix is not None and self.origin.format == "json":
-            rows = [[plain_number(value) for value in row] for row in rows]
         return [dict(zip(self.names, row, strict=True)) for row in rows]
 
     def with_missing(self, na_values: Sequence[str]) -> "Table":

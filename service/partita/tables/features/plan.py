@@ -139,7 +139,7 @@ class FeaturePlan:
     def to_user_units(self, centers: Array) -> Array:
         """(k, d) points of model space as float64 in the units of the table. A category's slot holds its share."""
         values = np.array(centers, dtype=np.float64)
-        if self.divisor is not None:
+        if self.divisor is not None and self.offset is not None:
             values = values * self.divisor + self.offset
         if self.options.transform == "log1p":
             np.expm1(values.clip(max=np.log(MAX_MAGNITUDE)), out=values, where=self.is_numeric)

@@ -31,6 +31,7 @@ def check_sizes(buffer: pa.Buffer, has_footer: bool, limits: ReadLimits) -> None
             size += max(length, _number("<q", message.body, offset) if is_packed and length >= 8 else 0)
         limits.check_cells(cells)
         limits.check_bytes(size)
+    limits.reserve(2 * size + 8 * cells)
 
 
 def _listed_in_footer(buffer: pa.Buffer) -> Iterator[pa.ipc.Message]:

@@ -24,6 +24,7 @@ KEEP_SPELLING_BYTES = 32 << 20  # in a larger file, plain numbers are held as nu
 
 _HEAD_RECORDS = 100
 _BATCH_CELLS = 50_000
+_TEXT_BYTES, _NUMBER_BYTES = 48, 16  # of memory for a cell while it is read, beside its characters
 _LONGEST_LINE = 16 << 20
 
 Line = tuple[int, list[str]]  # the line on which a record starts, counted from 1, and its fields
@@ -65,7 +66,7 @@ def _read(text: Source, encoding: str, options: ReadOptions, limits: ReadLimits)
         if is_long and all(len(fields) == len(model[1]) for _, fields in rows):
             frame = _read_regular(text, dialect, rows, options.decimal, limits)
         if frame is None:
-            frame = _read_by_record(chain(rows, records), model, limits)
+            frame = _read_by_record(chain(rows, records), model, size_of(text), limits)
     origin = Origin("csv", encoding, dialect.delimiter, dialect.newline, options.decimal, None, options.na_values)
     return table_of(frame, layout, origin)
 
@@ -111,7 +112,7 @@ def _head(records: Iterator[Line], limits: ReadLimits) -> list[Line]:
     return head
 
 
-def _read_by_record(records: Iterator[Line], model: Line, limits: ReadLimits) -> pl.DataFrame:
+def _read_by_record(records: Iterator[Line], model: Line, size: int, limits: ReadLimits) -> pl.DataFrame:
     """Read any file, and name the first line that has more or fewer fields than `model`."""
     width, needed = len(model[1]), span(model[1])
     schema = {str(at): pl.String for at in range(width)}
@@ -119,6 +120,7 @@ def _read_by_record(records: Iterator[Line], model: Line, limits: ReadLimits) ->
     while batch := list(islice(records, max(_BATCH_CELLS // width, 50))):
         count += len(batch)
         limits.check_shape(count, width)
+        limits.reserve(size + count * width * _TEXT_BYTES)
         for line, fields in batch:
             if len(fields) < needed or span(fields) > width:
                 raise Invalid(
@@ -140,12 +142,14 @@ def _read_regular(
     if looks_packed or dialect.escape or dialect.padded or not dialect.delimiter.isascii():
         return None
     skipped, width = head[0][0] - 1, len(head[0][1])
-    if size_of(text) * width > limits.max_cells:
-        limits.check_shape(_count(text, dialect.newline[-1]) - skipped, width)
+    lines = _count(text, dialect.newline[-1]) - skipped
+    limits.check_shape(lines, width)
     as_text: list[pl.DataType] = [pl.String()] * width
     plain = _plain_types(text, dialect, head, decimal) if size_of(text) > KEEP_SPELLING_BYTES else as_text
     # A word far down in a column of numbers means reading again, as text.
     for dtypes in [as_text] if plain == as_text else [plain, as_text]:
+        texts = dtypes.count(pl.String())
+        limits.reserve(size_of(text) * texts // width + lines * (_TEXT_BYTES * texts + _NUMBER_BYTES * (width - texts)))
         try:
             frame = pl.read_csv(
                 text,

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 
 import chardet
-import clevercsv
 
 from partita.errors import Invalid, Unsupported
 from partita.tables.source import Source, head_of
@@ -73,6 +72,8 @@ def _sniff(head: str) -> tuple[str, str, str | None]:
     sample = sample[: sample.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
     if len(marks) < 2 and "'" not in sample and '\\"' not in sample:
         return (marks or [","])[0], '"', None
+    import clevercsv  # slow to import, and most files have one candidate
+
     found = clevercsv.Detector().detect(sample, delimiters=marks or [","])
     if found is None or found.delimiter not in marks:
         return next((mark for mark in marks if mark != " "), ","), '"', None

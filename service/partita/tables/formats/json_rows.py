@@ -23,7 +23,8 @@ ORIGIN = Origin("json")
 _NULL = type(None)
 _NUMBERS = {int, float, _NULL}
 _EXACT = 2**53  # whole numbers from here on do not survive as floats
-_SHAPES = {list: "a list", dict: "an object"}
+_CELL_BYTES = 48  # of memory while a cell is read
+_SHAPES: dict[type, str] = {list: "a list", dict: "an object"}
 
 
 def read_document(source: Source, limits: ReadLimits, origin: Origin = ORIGIN) -> tuple[dict[str, Any], Table | None]:
@@ -75,6 +76,7 @@ def _checked(source: Source, limits: ReadLimits) -> Buffer:
         raise TooLarge(
             "json_too_large", f"JSON may be {limits.max_json_bytes:,} bytes long. Send the rows as Parquet, npy or CSV."
         )
+    limits.reserve(4 * len(body))
     return body[3:] if body[:3] == codecs.BOM_UTF8 else body
 
 
@@ -110,6 +112,7 @@ def _gather(pieces: Iterable[list[Any]], limits: ReadLimits, origin: Origin) -> 
             keys.update(dict.fromkeys(chain.from_iterable(rows)))
             width = len(keys)
         limits.check_shape(count, width)
+        limits.reserve(count * width * _CELL_BYTES)
         if shape == "an object":
             cells = [value for row in rows for value in map(row.get, keys)]
         else:

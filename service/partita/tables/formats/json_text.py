@@ -148,7 +148,9 @@ def number_rows(body: Buffer, start: int, limits: ReadLimits) -> tuple[Array, in
         if any(numbers.null_count().row(0)):
             return None
         frames.append(numbers)
-        limits.check_shape(sum(map(len, frames)), width)
+        count = sum(map(len, frames))
+        limits.check_shape(count, width)
+        limits.reserve(24 * count * width)
         left = right
     if not frames:
         return None

@@ -69,6 +69,7 @@ def _series(field: Array) -> pl.Series:
     if field.dtype.kind != "U":
         return pl.Series(np.ascontiguousarray(_native(field)))
     try:
-        return pl.Series(field.tolist(), dtype=pl.String)
-    except (ValueError, SystemError):
+        field.astype(field.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
+    except UnicodeError:
         raise Unreadable("unreadable_npy", "A text field of the array is not valid Unicode.") from None
+    return pl.Series(field.tolist(), dtype=pl.String)

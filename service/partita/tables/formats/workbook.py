@@ -17,10 +17,12 @@ from partita.tables.source import BLOCK, Source, mapped, opened
 from partita.tables.table import Table, require_cells
 from partita.tables.wording import listed, quoted, reason
 
-MAX_SHEET_CELLS = 20_000_000  # each takes some 100 bytes while it is read
+MAX_SHEET_CELLS = 20_000_000
 
+_CELL_BYTES = 150  # of memory while a cell is read
+_ROW_TAG, _CELL_TAG = r"[<:]row[\s/>]", r"[<:]c[\s/>]"
 _HEAD_ROWS = 100
-_ADDRESS = r"""\sr\s*=\s*["']([A-Za-z]*[0-9]+)"""
+_ADDRESS = r"""\br\s*=\s*["'][A-Za-z]*[0-9]+"""
 _STRING_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']0*([0-9]{1,30})""")
 _FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, fastexcel.FastExcelError)
 
@@ -32,15 +34,7 @@ def read_xlsx(source: Source, options: ReadOptions, limits: ReadLimits) -> Table
         book = fastexcel.read_excel(source if isinstance(source, bytes) else bytes(mapped(source)))
         if options.sheet is not None:
             return _read_sheet(book, _sheet_name(book.sheet_names, options.sheet), options)
-        first = None
-        for name in book.sheet_names:
-            sheet = book.load_sheet(name, header_row=None, dtypes="float")
-            if sheet.visible == "visible" and sheet.height > (options.header is not False and sheet.width < 2):
-                first = first or name
-                if 2 * max(cells.count() for cells in sheet.to_polars()) >= min(sheet.height, 10):
-                    return _read_sheet(book, name, options, sheet)
-        require_cells(len(book.sheet_names), 1)
-        return _read_sheet(book, first or book.sheet_names[0], options)
+        return _read_first_table(book, options)
     except BaseException as error:
         # Each Rust extension has a panic class of its own, which cannot be imported.
         if not isinstance(error, _FAILURES) and type(error).__name__ != "PanicException":
@@ -48,6 +42,19 @@ def read_xlsx(source: Source, options: ReadOptions, limits: ReadLimits) -> Table
         raise Unreadable(
             "unreadable_xlsx", f"The workbook cannot be read: {reason(error)}. Save it again as xlsx or CSV."
         ) from None
+
+
+def _read_first_table(book: fastexcel.ExcelReader, options: ReadOptions) -> Table:
+    """Sheets of notes may hold a number or two, but no column of them."""
+    filled = []
+    for name in book.sheet_names:
+        sheet = book.load_sheet(name, header_row=None, dtypes="float")
+        if sheet.visible == "visible" and sheet.height:
+            filled.append(name)
+            if 2 * max(cells.count() for cells in sheet.to_polars()) >= min(sheet.height, 10):
+                return _read_sheet(book, name, options, sheet)
+    require_cells(len(filled), 1)
+    return _read_sheet(book, filled[0], options)
 
 
 def _sheet_name(names: list[str], wanted: str) -> str:
@@ -79,6 +86,8 @@ def _read_sheet(
 def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """The cells as text, with the digits that fastexcel's own text rounds away."""
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    # It also gives every date a time of day, and every time of day a date.
+    text = text.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$|^1899-12-31 ([0-9:.]+)$", "${1}${2}")
     return numbers.cast(pl.String).zip_with(rounded, text).alias(text.name)
 
 
@@ -90,25 +99,34 @@ def _check_size(source: Source, limits: ReadLimits) -> None:
             raise Unsupported(
                 "unsupported_format", "This zip archive is not an xlsx workbook. Send the table inside it."
             )
-        limits.check_bytes(sum(part.file_size for part in parts))
+        size = sum(part.file_size for part in parts)
+        limits.check_bytes(size)
         for part in parts:
             with archive.open(part) as xml:
-                _check_part(xml, limits)
+                limits.reserve(2 * size + _CELL_BYTES * _cells_spanned(xml, limits))
 
 
-def _check_part(xml: IO[bytes], limits: ReadLimits) -> None:
-    rows = columns = 0
+def _cells_spanned(xml: IO[bytes], limits: ReadLimits) -> int:
+    """By the cells' addresses and, since those are optional, by counting tags."""
+    rows = columns = row_tags = cells_in_row = 0
     overlap = b""
-    while block := xml.read(BLOCK // 4):
-        block, overlap = overlap + block, block[-200:]
+    while block := xml.read(BLOCK // 2):
+        block, overlap = overlap + block, block[-100:]
         for count in _STRING_COUNT.findall(block):
             limits.check_cells(int(count))
-        found = pl.Series([block.decode("latin-1")]).str.extract_all(_ADDRESS).explode().drop_nulls()
-        if len(found):
-            rows = max(rows, int(found.str.extract("([0-9]{1,18})").cast(pl.Int64).max()))  # type: ignore[arg-type]
-            letters = found.str.extract("[\"']([A-Za-z]*)").unique()
-            columns = max(columns, *map(_column_number, letters))
-            limits.check_shape(rows, columns)
+        text = pl.Series([block.decode("latin-1")])
+        first, *later = text.str.split(_ROW_TAG, literal=False)[0].str.count_matches(_CELL_TAG)
+        if not (later or first or row_tags):
+            continue
+        found = text.str.extract_all(_ADDRESS)[0]
+        numbers = found.str.extract("0*([0-9]{1,18})").cast(pl.Int64).unique()
+        letters = found.str.extract("[\"']([A-Za-z]*)").unique()
+        row_tags += len(later)
+        rows = max(rows, row_tags, *numbers)
+        columns = max(columns, row_tags and cells_in_row + first, *later, *map(_column_number, letters))
+        cells_in_row = later[-1] if later else cells_in_row + first
+        limits.check_shape(rows, columns)
+    return rows * columns
 
 
 def _column_number(letters: str) -> int:
