@@ -72,16 +72,17 @@ def _candidates(
     points: Points, spec: FitSpec, ks: range, weights: Floats | None, control: Control, fit_k: Fitter
 ) -> Iterator[tuple[Floats, Indices | None]]:
     """The centres and medoids for each k. A textbook fit starts afresh; the others build on the k before."""
-    if spec.effort != "plain" and spec.uses_medoids:
-        for solution in sweep_medoids(points, spec, ks, weights, control):
-            yield solution.centers, solution.medoid_indices
-        return
-    sweep = None if spec.effort == "plain" else sweep_means(points, spec, ks, weights, control)
-    for done, k in enumerate(ks):
-        with control.stage(done / len(ks), (done + 1) / len(ks)):
-            fitted = None if sweep else fit_k(points, replace(spec, k=k, return_history=False), weights, control)
-            candidate = (fitted.centers, fitted.medoid_indices) if fitted else (next(sweep or iter(())), None)
-        yield candidate
+    if spec.effort == "plain":
+        for done, k in enumerate(ks):
+            with control.stage(done / len(ks), (done + 1) / len(ks)):
+                fitted = fit_k(points, replace(spec, k=k, return_history=False), weights, control)
+            yield fitted.centers, fitted.medoid_indices
+    elif spec.uses_medoids:
+        yield from (
+            (found.centers, found.medoid_indices) for found in sweep_medoids(points, spec, ks, weights, control)
+        )
+    else:
+        yield from ((centers, None) for centers in sweep_means(points, spec, ks, weights, control))
 
 
 def _scores(

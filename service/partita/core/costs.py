@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,8 @@ from partita.core.arrays import Floats, Indices, Matrix
 from partita.core.metrics import ABSOLUTE_METRICS, distances_to
 from partita.core.points import Points
 from partita.kernels import costs as kernels
-from partita.kernels.rows import aligned, as_rows, frozen
+from partita.kernels.costs import Side
+from partita.kernels.rows import as_rows
 from partita.kernels.vector import LANES
 
 Table = NDArray[np.float32]
@@ -21,6 +21,7 @@ Table = NDArray[np.float32]
 _FORMS = {"euclidean": kernels.ROOTS, "haversine": kernels.ARCS} | dict.fromkeys(ABSOLUTE_METRICS, kernels.GAPS)
 _ALWAYS_DOUBLE_ROWS = 512
 _PROBED_ROWS = 128
+_WIDE = 16  # from this many columns on, a dot product is worth its check
 
 
 def padded(count: int) -> int:
@@ -33,7 +34,7 @@ class Columns:
     """Candidates, laid out once for many calls of `Costs.fill`."""
 
     rows: Indices
-    blocks: NDArray[Any]
+    blocks: Side
 
 
 class Costs:
@@ -42,18 +43,18 @@ class Costs:
     def __init__(self, points: Points, metric: Metric) -> None:
         self.points, self.metric = points, metric
         if metric == "precomputed":
-            self.coordinates: Matrix = np.empty((points.n, 0))
+            self._side = Side(np.empty((points.n, 0)), np.empty(0))
             self._scale = _unit_scale(_spaced(points.rows).max(axis=0, initial=0))
         else:
-            self.coordinates = points.layout(_on_sphere if metric == "haversine" else _in_space)
-        self.work = self.coordinates.shape[1] / 4 + 4
+            self._side = points.layout(_on_sphere if metric == "haversine" else _in_space)
+        self.work = self._side.coordinates.shape[1] / 4 + 4
 
     def columns(self, candidates: Indices) -> Columns:
-        rows = np.concatenate([candidates, np.full(-len(candidates) % LANES, candidates[-1])])
-        count, d = len(rows) // LANES, self.coordinates.shape[1]
-        blocks = aligned((count, d, LANES), self.coordinates.dtype.type)
-        blocks[:] = self.coordinates[rows].reshape(count, LANES, d).transpose(0, 2, 1)
-        return Columns(rows, blocks)
+        coordinates, lengths = self._side
+        rows = candidates.take(np.arange(padded(len(candidates))), mode="clip")
+        count, d = len(rows) // LANES, coordinates.shape[1]
+        blocks = coordinates.take(rows, axis=0).reshape(count, LANES, d).transpose(0, 2, 1).reshape(count, d * LANES)
+        return Columns(rows, Side(blocks, lengths[rows] if len(lengths) else lengths))
 
     def fill(self, rows: Indices, columns: Columns, out: Table, offset: int = 0) -> None:
         """Write `out[i, offset + j]`, repeating the last candidate up to a whole vector."""
@@ -61,7 +62,7 @@ class Costs:
             kernels.copy_costs(as_rows(self.points.rows), rows, columns.rows, self._scale, out, offset)
         else:
             form = _FORMS.get(self.metric, kernels.SQUARES)
-            kernels.fill_costs(self.coordinates, rows, columns.blocks, form, out, offset)
+            kernels.fill_costs(self._side, rows, columns.blocks, form, out, offset)
 
     def table(self, rows: Indices, columns: Columns) -> Table:
         out = np.empty((len(rows), len(columns.rows)), np.float32)
@@ -91,18 +92,18 @@ def _unit_scale(lengths: Floats) -> float:
     return math.ldexp(1.0, min(-math.frexp(positive[len(positive) // 2])[1], 600)) if len(positive) else 1.0
 
 
-def _in_space(points: Points) -> Matrix:
+def _in_space(points: Points) -> Side:
     return _prepared(points.rows, rescale=True)
 
 
-def _on_sphere(points: Points) -> Matrix:
+def _on_sphere(points: Points) -> Side:
     """On a sphere of diameter 1, a squared chord is the haversine of its angle."""
     latitude, longitude = np.radians(points.rows.T, dtype=np.float64)
     ring = np.cos(latitude)
     return _prepared(np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1) / 2, False)
 
 
-def _prepared(matrix: Matrix, rescale: bool) -> Matrix:
+def _prepared(matrix: Matrix, rescale: bool) -> Side:
     """The rows centred in float32 where that keeps neighbours apart, and otherwise in float64."""
     probed = _spaced(matrix)
     middle = np.sort(probed, axis=0)[len(probed) // 2]
@@ -120,7 +121,8 @@ def _prepared(matrix: Matrix, rescale: bool) -> Matrix:
                 single[slice(*chunk)] = part
             return farthest
 
+        wide = matrix.shape[1] >= _WIDE
         limit = 1e3 * scale / _unit_scale(reach)
         if blurred < 4 and max(pool.run(convert, pool.chunks(len(matrix), 64 * matrix.shape[1]))) < limit:
-            return frozen(single)
-    return frozen(np.multiply(matrix, scale, dtype=np.float64))
+            return Side(single, np.einsum("ij,ij->i", single, single) if wide else np.empty(0, np.float32))
+    return Side(np.multiply(matrix, scale, dtype=np.float64), np.empty(0))

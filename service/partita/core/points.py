@@ -22,7 +22,7 @@ class Points:
     @property
     def nbytes(self) -> int:
         """At most what the rows and their layouts take."""
-        return self.rows.nbytes + self.n * (2 * self.d + 16)
+        return self.rows.nbytes + self.n * (min(6 * self.d, 2 * self.d + 256) + 16)
 
     def layout(self, build: Callable[["Points"], Layout]) -> Layout:
         """`build(self)`, remembered."""

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from partita.core import pool
 from partita.core.arrays import Floats, Indices, Labels
@@ -13,7 +14,6 @@ from partita.kernels.rows import Rows, aligned, as_rows
 from partita.kernels.tile import PROBES
 from partita.kernels.vector import LANES
 
-_NARROW_COLUMNS = 24
 _SCORES_IN_CACHE = 32_768
 
 
@@ -26,7 +26,8 @@ class Screen(Protocol):
     def aim(self, drift: Floats) -> None:
         """Take note that each centre has moved this far."""
 
-    def relabel(self, start: int, stop: int) -> None: ...
+    def relabel(self, start: int, stop: int) -> None:
+        """`start` is a multiple of LANES."""
 
     def renumber(self, new_labels: Labels) -> None:
         """Take note that centre j is now centre `new_labels[j]`."""
@@ -35,8 +36,10 @@ class Screen(Protocol):
         """About how far each row is from its second centre. Close only after the first `relabel`."""
 
 
-def screen_for(points: Points, centers: Floats) -> Screen:
-    return _NarrowScreen(points, centers) if points.d <= _NARROW_COLUMNS else _WideScreen(points, centers)
+def screen_for(points: Points, centers: Floats, *, once: bool) -> Screen:
+    """With `once`, for a single pass, which does not repay laying the rows out."""
+    few_columns = points.d <= (narrow.MAX_COLUMNS if len(centers) <= 32 else narrow.MAX_COLUMNS // 2)
+    return _NarrowScreen(points, centers, once) if few_columns else _WideScreen(points, centers)
 
 
 def _frame(points: Points) -> Frame:
@@ -47,13 +50,21 @@ def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def _blocks(points: Points) -> NDArray[np.float32]:
+    rows, frame = as_rows(points.rows), points.layout(_frame)
+    blocks = aligned((-(-points.n // LANES), points.d, LANES), np.float32)
+    pool.run(lambda chunk: narrow.lay_out(rows, frame, *chunk, blocks), pool.chunks(points.n, 4 * points.d, LANES))
+    return blocks
+
+
 class _NarrowScreen:
-    def __init__(self, points: Points, centers: Floats) -> None:
+    def __init__(self, points: Points, centers: Floats, once: bool) -> None:
         k, padded = len(centers), _round_up(len(centers), PROBES)
         self.labels = np.zeros(points.n + LANES, np.int32)
         self.work = 20 + 2 * points.d + padded * (points.d + 6) / 20
         self._rows, self._frame = as_rows(points.rows), points.layout(_frame)
-        self._slack = np.zeros(points.n, np.float32)
+        self._blocks = np.empty((0, points.d, LANES), np.float32) if once else points.layout(_blocks)
+        self._slack = np.zeros(len(self.labels), np.float32)
         self._targets = narrow.Targets(
             centers, np.zeros((padded, points.d), np.float32), np.empty(padded, np.float32), np.empty(k, np.float32)
         )
@@ -62,13 +73,13 @@ class _NarrowScreen:
         narrow.aim(self._frame, drift, self._targets)
 
     def relabel(self, start: int, stop: int) -> None:
-        narrow.relabel(self._rows, self._frame, self._targets, self.labels, self._slack, start, stop)
+        narrow.relabel(self._rows, self._frame, self._blocks, self._targets, self.labels, self._slack, start, stop)
 
     def renumber(self, new_labels: Labels) -> None:
         new_labels.take(self.labels, out=self.labels, mode="clip")
 
     def runner_up(self, distances: Floats) -> Floats:
-        return distances + np.maximum(self._slack, 0) / np.float64(self._frame.scale)
+        return distances + np.maximum(self._slack[:-LANES], 0) / np.float64(self._frame.scale)
 
 
 def _encode(rows: Rows, frame: Frame) -> wide.Codes:

@@ -1,4 +1,4 @@
-"""The two decorators that every compiled function uses, and the disk cache behind them.
+"""The decorators that every compiled function uses, and the disk cache behind them.
 
 Kernels run without Numba's runtime: they cannot allocate, so callers pass every buffer, and no reference is counted.
 """
@@ -11,9 +11,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numba.extending
 import platformdirs
-from numba import config, njit
+from numba import config
 from numba.core import caching
+
+# Numba's own annotations count the typing context as an argument, and lack the options used here.
+intrinsic: Any = numba.extending.intrinsic
+njit: Any = numba.njit
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _KERNEL_IMPORT = re.compile(r"^from partita\.kernels\.(\w+) import", re.MULTILINE)
@@ -61,7 +66,7 @@ class _Locator(caching._CacheLocator):
 
 class _KernelCache(caching.FunctionCache):
     class _impl_class(caching.CompileResultCacheImpl):
-        _locator_classes = [_Locator]  # noqa: RUF012
+        _locator_classes: list[Any] = [_Locator]  # noqa: RUF012
 
     def save_overload(self, sig: Any, data: Any) -> None:
         # A cache that cannot be written costs only the next start's compile time.

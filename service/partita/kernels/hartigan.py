@@ -100,8 +100,7 @@ def sweep(rows: Floats, weights: Floats, state: Partition, room: Room, closing: 
     Returns the change in SSE and the number of rows looked at.
     """
     labels, table, now, following = at(state.labels), state.table, at(room.now), at(room.next)
-    masses, counts = at(table, rows.shape[1]), at(table, rows.shape[1] + 1)
-    change, looked_at = 0.0, 0
+    masses, change, looked_at = at(table, len(table) + MASS), 0.0, 0
     for i in range(len(rows)):
         own = labels[i]
         if now[own] == _ASLEEP:
@@ -110,7 +109,7 @@ def sweep(rows: Floats, weights: Floats, state: Partition, room: Room, closing: 
         looked_at += 1
         if own == closing:
             saving, limit = 0.0, np.inf
-        elif counts[own] > 1 and masses[own] > weight * (1 + 1e-9):
+        elif _can_spare(table, own, weight):
             saving = _squared(row, table, own) * masses[own] / (masses[own] - weight)
             limit = saving * (1 - 1e-12)
         else:
@@ -191,14 +190,39 @@ def _costly_row(rows: Floats, weights: Floats, state: Partition, j: int, share: 
 
 
 @inline
-def _reopen(row: Any, weight: float, table: Floats, donor: int, j: int) -> float:
-    """Make a row of `donor` the only one of cluster j, and return the change in SSE."""
-    saving = _squared(row, table, donor) * weight * table[MASS, donor] / (table[MASS, donor] - weight)
-    _join(row, -weight, table, donor)
-    for column in range(len(table) - 3):
-        at(table, column)[j] = row[column]
-    table[MASS, j], table[COUNT, j] = weight, 1
-    return -saving
+def _can_spare(table: Floats, j: int, weight: float) -> bool:
+    return at(table, len(table) + COUNT)[j] > 1 and at(table, len(table) + MASS)[j] > weight * (1 + 1e-9)
+
+
+@inline
+def _shift_in_sse(row: Any, weight: float, table: Floats, j: int) -> float:
+    """What `_join` would add to the SSE."""
+    mass = at(table, len(table) + MASS)[j]
+    return _squared(row, table, j) * weight * mass / (mass + weight)
+
+
+@inline
+def _reopen(rows: Floats, weights: Floats, state: Partition, seed: int, j: int, alone: bool) -> float:
+    """Start cluster j from row `seed`, and unless `alone` from the rows of its cluster that are nearer to that row.
+
+    Alone, it drifts to whichever rows are served worst. Returns the change in SSE.
+    """
+    table, labels, donor = state.table, at(state.labels), state.labels[seed]
+    for column in range(rows.shape[1]):
+        at(table, column)[j] = at(rows, seed)[column]
+    table[MASS, j] = table[COUNT, j] = change = 0.0
+    for i in range(seed if alone else 0, seed + 1 if alone else len(rows)):
+        row, weight = at(rows, i), at(weights)[i]
+        if labels[i] == donor and _can_spare(table, donor, weight):
+            squared = 0.0
+            for column in range(rows.shape[1]):
+                squared += (row[column] - at(rows, seed)[column]) ** 2
+            if squared < _squared(row, table, donor):
+                change += _shift_in_sse(row, -weight, table, donor) + _shift_in_sse(row, weight, table, j)
+                _join(row, -weight, table, donor)
+                _join(row, weight, table, j)
+                labels[i] = j
+    return change if table[COUNT, j] else np.inf
 
 
 @kernel
@@ -240,11 +264,9 @@ def search(
             change, work = change + step, work + 2 * n + looked_at * row_work
             if count == 0:
                 donor = trial.labels[i]
-                if not trial.table[MASS, donor] > weights[i] * (1 + 1e-9):
-                    change = np.inf
+                change += _reopen(rows, weights, trial, i, closed, _uniform(random) < 0.3)
+                if change == np.inf:
                     break
-                change += _reopen(at(rows, i), weights[i], trial.table, donor, closed)
-                trial.labels[i] = closed
                 for j in range(k):
                     room.now[j] &= _CHANGED
                 room.now[closed] = room.now[donor] = _CHANGED

@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 from partita.kernels.compiler import inline, kernel
 from partita.kernels.exact import nearest_two
 from partita.kernels.frame import FAR_CENTER, FAR_ROW, FAR_SCORE, GROW, NO_CENTER, SHRINK, TINY, TRUSTED_SCORE, Frame
-from partita.kernels.pointers import at, prefetch, stack
-from partita.kernels.rows import Rows
+from partita.kernels.pointers import after, at, stack
+from partita.kernels.rows import Rows, prefetch_row
 from partita.kernels.tile import PROBES, tile_of
 from partita.kernels.vector import (
     LANES,
+    bits,
     convert,
+    count_bits,
+    first_bit,
     gather,
     greater,
     lesser,
+    load,
     multiply_add,
     reinterpret,
     root,
@@ -81,18 +85,28 @@ _tile = tile_of(_dot_term)
 
 
 @inline
-def _fill_block(rows: Rows, frame: Frame, offsets: Any, block: Any) -> Any:
-    """Lay the rows at `offsets` out column by column, in the frame, and return their squared lengths."""
-    norms = splat(np.float32(0))
-    for column in range(len(frame.origin)):
+def _fill_block(rows: Rows, frame: Frame, listed: Any, offsets: Any, block: Any) -> None:
+    """Lay LANES listed rows out column by column, in the frame."""
+    d = len(frame.origin)
+    for lane in range(LANES):
+        offsets[lane] = listed[lane] * d
+    for column in range(d):
         if len(rows.single):
             values = convert(gather(at(rows.single, 0, column), offsets), np.float64)
         else:
             values = gather(at(rows.double, 0, column), offsets)
-        lanes = convert((values - at(frame.origin)[column]) * frame.scale, np.float32)
-        store(block, column * LANES, lanes)
-        norms = multiply_add(lanes, lanes, norms)
-    return norms
+        store(block, column * LANES, convert((values - at(frame.origin)[column]) * frame.scale, np.float32))
+
+
+@kernel
+def lay_out(rows: Rows, frame: Frame, start: int, stop: int, blocks: NDArray[np.float32]) -> None:
+    """Fill `blocks` (n / LANES, d, LANES) with these rows. `start` is a multiple of LANES."""
+    listed, offsets = stack(np.int64, LANES), stack(np.int64, LANES)
+    for first in range(start, stop, LANES):
+        for lane in range(LANES):
+            listed[lane] = min(first + lane, stop - 1)
+            prefetch_row(rows, first + LANES + lane)
+        _fill_block(rows, frame, listed, offsets, at(blocks, first // LANES))
 
 
 @inline
@@ -103,10 +117,12 @@ def _rank(scores: Any, label: int, keep: int, best: Any, second: Any) -> Any:
 
 
 @inline
-def _screen_block(block: Any, norms: Any, targets: Targets, label_span: int) -> Any:
+def _screen_block(block: Any, targets: Targets, label_span: int) -> Any:
     """The labels of a block's rows, and their slack, which is not positive where float32 cannot be sure."""
     d, keep = targets.doubled.shape[1], -label_span
-    rounding = _rounding(d)
+    rounding, norms = _rounding(d), splat(np.float32(0))
+    for column in range(d):
+        norms = multiply_add(load(block, column * LANES), load(block, column * LANES), norms)
     floor = norms * (1 - rounding) - TINY
     best = second = reinterpret(splat(NO_CENTER), np.int32)
     offset = at(targets.norms)
@@ -132,54 +148,60 @@ def _screen_block(block: Any, norms: Any, targets: Targets, label_span: int) -> 
 def relabel(
     rows: Rows,
     frame: Frame,
+    blocks: NDArray[np.float32],
     targets: Targets,
     all_labels: NDArray[np.int32],
     all_slack: NDArray[np.float32],
     start: int,
     stop: int,
 ) -> None:
-    """Bring the labels and slack of these rows up to date with the centres' last move."""
+    """Bring the labels and slack of these rows up to date with the centres' last move.
+
+    Rows in doubt are gathered into blocks, except where so many share one of `blocks` (which may be empty) that
+    screening it whole is quicker. `start` is a multiple of LANES, and labels and slack are padded to one.
+    """
     labels, slack, decay = at(all_labels), at(all_slack), at(targets.decay)
-    doubtful, offsets = stack(np.int64, _LIST_SIZE), stack(np.int64, LANES)
-    block, new_labels, new_slack = stack(np.float32, _BLOCK_SIZE), stack(np.int32, LANES), stack(np.float32, LANES)
-    d = len(frame.origin)
+    whole, listed, offsets = stack(np.int64, _BATCH), stack(np.int64, _LIST_SIZE), stack(np.int64, LANES)
+    room, new_labels, new_slack = stack(np.float32, _BLOCK_SIZE), stack(np.int32, LANES), stack(np.float32, LANES)
+    padded, d = targets.doubled.shape
     label_span = PROBES
-    while label_span < len(targets.norms):
+    while label_span < padded:
         label_span *= 2
+    screening, gathering = 2 * d + padded * (d + 6) // 16, 24 + 10 * d
+    crowd = LANES * screening // (screening + gathering) if len(blocks) else LANES
     for first in range(start, stop, _BATCH):
-        count = 0
-        for i in range(first, min(first + _BATCH, stop)):
-            left = slack[i] * SHRINK - decay[labels[i]]
-            slack[i] = left
-            doubtful[count] = i
-            count += not left > 0
+        n_whole = n_listed = 0
+        for base in range(first, min(first + _BATCH, stop), LANES):
+            left = load(slack, base) * SHRINK - gather(decay, after(labels, base))
+            store(slack, base, left)
+            doubts = ~bits(left > 0) & (1 << min(LANES, stop - base)) - 1
+            if count_bits(doubts) > crowd:
+                whole[n_whole], n_whole, doubts = base, n_whole + 1, 0
+            while doubts:
+                listed[n_listed], n_listed, doubts = base + first_bit(doubts), n_listed + 1, doubts & doubts - 1
         for spare in range(2 * LANES):
-            doubtful[count + spare] = first
-        for position in range(0, count, LANES):
-            for lane in range(LANES):
-                offsets[lane] = doubtful[position + lane] * d
-            if d > 4:
+            listed[n_listed + spare] = first
+        for task in range(n_whole + (n_listed + LANES - 1) // LANES):
+            position = (task - n_whole) * LANES
+            if task < n_whole:
+                block, size = at(blocks, whole[task] // LANES), min(LANES, stop - whole[task])
+            else:
+                block, size = room, min(LANES, n_listed - position)
+                _fill_block(rows, frame, after(listed, position), offsets, room)
                 for lane in range(LANES):
-                    _prefetch_row(rows, doubtful[position + LANES + lane])
-            block_labels, block_slack = _screen_block(
-                block, _fill_block(rows, frame, offsets, block), targets, label_span
-            )
-            store(new_labels, 0, block_labels)
-            store(new_slack, 0, block_slack)
-            for lane in range(min(LANES, count - position)):
-                i = doubtful[position + lane]
-                labels[i], slack[i] = new_labels[lane], new_slack[lane]
-                if not new_slack[lane] > 0:
-                    labels[i], best, second = nearest_two(rows, i, targets.centers)
-                    slack[i] = min((np.sqrt(second) * SHRINK - np.sqrt(best) * GROW) * frame.scale, 1e30)
-
-
-@inline
-def _prefetch_row(rows: Rows, i: int) -> None:
-    d = rows.double.shape[1]
-    if len(rows.single):
-        for column in range(0, d, 16):
-            prefetch(at(rows.single, i), column)
-    else:
-        for column in range(0, d, 8):
-            prefetch(at(rows.double, i), column)
+                    prefetch_row(rows, listed[position + LANES + lane])
+            block_labels, block_slack = _screen_block(block, targets, label_span)
+            if task < n_whole:
+                store(labels, whole[task], block_labels)
+                store(slack, whole[task], block_slack)
+            else:
+                store(new_labels, 0, block_labels)
+                store(new_slack, 0, block_slack)
+                for lane in range(size):
+                    labels[listed[position + lane]], slack[listed[position + lane]] = new_labels[lane], new_slack[lane]
+            unsure = ~bits(block_slack > 0) & (1 << size) - 1
+            while unsure:
+                i = whole[task] + first_bit(unsure) if task < n_whole else listed[position + first_bit(unsure)]
+                labels[i], best, second = nearest_two(rows, i, targets.centers)
+                slack[i] = min((np.sqrt(second) * SHRINK - np.sqrt(best) * GROW) * frame.scale, 1e30)
+                unsure &= unsure - 1

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partita.kernels.compiler import inline
-from partita.kernels.pointers import at
-from partita.kernels.vector import convert, lane, loader, store
+from partita.kernels.pointers import at, prefetch
+from partita.kernels.vector import convert, lane, loader
 
 load8 = loader(8)
 
@@ -65,6 +65,20 @@ def eight_cells(rows: Rows, i: int, column: int) -> Any:
 
 
 @inline
+def prefetch_row(rows: Rows, i: int) -> None:
+    """Start fetching the first cache lines of a row; the hardware follows on by itself."""
+    d = rows.double.shape[1]
+    if len(rows.single):
+        for column in range(0, min(d, 64), 16):
+            prefetch(at(rows.single, i), column)
+        prefetch(at(rows.single, i), min(d - 1, 64))
+    else:
+        for column in range(0, min(d, 32), 8):
+            prefetch(at(rows.double, i), column)
+        prefetch(at(rows.double, i), min(d - 1, 32))
+
+
+@inline
 def _sum_of_eight(v: Any) -> float:
     return ((lane(v, 0) + lane(v, 1)) + (lane(v, 2) + lane(v, 3))) + (
         (lane(v, 4) + lane(v, 5)) + (lane(v, 6) + lane(v, 7))
@@ -92,17 +106,3 @@ def squared_distance(rows: Rows, i: int, center: Any) -> float:
         gap = cell(rows, i, column + step) - center[column + step]
         result += gap * gap
     return result
-
-
-@inline
-def add_offset(target: Any, rows: Rows, i: int, center: Any, weight: float) -> None:
-    """target += weight * (row i - center)."""
-    d = rows.double.shape[1]
-    column = 0
-    while column + 8 <= d:
-        store(target, column, load8(target, column) + (eight_cells(rows, i, column) - load8(center, column)) * weight)
-        column += 8
-    for step in range(7):
-        if column + step >= d:
-            break
-        target[column + step] += (cell(rows, i, column + step) - center[column + step]) * weight

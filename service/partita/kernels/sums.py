@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partita.kernels.compiler import inline, kernel
-from partita.kernels.pointers import at
-from partita.kernels.rows import Rows, add_offset, squared_distance, weight_of
-from partita.kernels.vector import LANES, bits, first_bit, load
+from partita.kernels.pointers import after, at, stack
+from partita.kernels.rows import Rows, load8, prefetch_row, weight_of
+from partita.kernels.vector import LANES, bits, convert, first_bit, load, multiply_add, store, total
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 
-# From the end of a line. MOVES counts rows that came or went; the peaks are the most that WEIGHT and COST have been.
+# From the end of a line. MOVES is above 0 if a row came or went; the peaks are the most that WEIGHT and COST have been.
 WEIGHT, COST, COUNT, MOVES, PEAK_WEIGHT, PEAK_COST = range(-6, 0)
 FIGURES = 6
 UNCOUNTED = -1
@@ -25,17 +25,50 @@ UNCOUNTED = -1
 # A sum that has fallen this far below its peak has lost too many digits to cancellation.
 _CANCELLED = 1e-5
 
+# Moved rows are listed first, so that each can be fetched from memory a few rows ahead of its turn.
+_BATCH, _AHEAD = 512, 12
+_LIST_SIZE = _BATCH + LANES + _AHEAD
+
 
 @inline
-def _enter(rows: Rows, i: int, center: Any, line: Any, width: int, sign: float) -> None:
-    weight = sign * weight_of(rows, i)
-    if weight != 0:
-        cost = weight * squared_distance(rows, i, center)
-        add_offset(line, rows, i, center, weight)
-        line[width + WEIGHT] += weight
-        line[width + COST] += cost
-        line[width + COUNT] += sign
-        line[width + MOVES] += 1
+def _enter(cells: Any, d: int, center: Any, line: Any, weight: float) -> None:
+    """Add a row to a cluster's line, or with a negative weight take it out."""
+    squared, column = 0.0, 0
+    if d >= 8:
+        squares = load8(center, 0) * 0.0
+        while column + 8 <= d:
+            offset = convert(load8(cells, column), np.float64) - load8(center, column)
+            store(line, column, multiply_add(offset, weight, load8(line, column)))
+            squares = multiply_add(offset, offset, squares)
+            column += 8
+        squared = total(squares)
+    for step in range(7):
+        if column + step >= d:
+            break
+        gap = cells[column + step] - center[column + step]
+        line[column + step] += weight * gap
+        squared += gap * gap
+    figures = after(line, d + FIGURES)
+    figures[WEIGHT] += weight
+    figures[COST] += weight * squared
+    figures[COUNT] += 1 if weight > 0 else -1
+    figures[MOVES] = 1
+
+
+@inline
+def _enter_listed(
+    matrix: Any, rows: Rows, listed: Any, count: int, centers: Floats, labels: Any, counted: Any, sums: Floats
+) -> None:
+    d = centers.shape[1]
+    for position in range(count):
+        i = listed[position]
+        prefetch_row(rows, listed[position + _AHEAD])
+        weight, new, old = weight_of(rows, i), labels[i], counted[i]
+        counted[i] = new
+        if weight != 0:
+            _enter(at(matrix, i), d, at(centers, new), at(sums, new), weight)
+            if old != UNCOUNTED:
+                _enter(at(matrix, i), d, at(centers, old), at(sums, old), -weight)
 
 
 @kernel
@@ -43,26 +76,27 @@ def count_moves(
     rows: Rows, centers: Floats, all_labels: Labels, all_counted: Labels, start: int, stop: int, sums: Floats
 ) -> None:
     """Move into `sums` each row whose label is not the one it was counted under. Both may be read LANES past `stop`."""
-    labels, counted, width = at(all_labels), at(all_counted), sums.shape[1]
+    labels, counted, listed = at(all_labels), at(all_counted), stack(np.int64, _LIST_SIZE)
+    count = 0
     for first in range(start, stop, LANES):
         moved = ~bits(load(labels, first) == load(counted, first)) & (1 << min(LANES, stop - first)) - 1
         while moved:
-            i = first + first_bit(moved)
-            label, sign = labels[i], 1.0
-            while True:
-                _enter(rows, i, at(centers, label), at(sums, label), width, sign)
-                if sign < 0 or counted[i] == UNCOUNTED:
-                    break
-                label, sign = counted[i], -1.0
-            counted[i] = labels[i]
-            moved &= moved - 1
+            listed[count], count, moved = first + first_bit(moved), count + 1, moved & moved - 1
+        if count >= _BATCH or first + LANES >= stop:
+            for spare in range(_AHEAD):
+                listed[count + spare] = first
+            if len(rows.single):
+                _enter_listed(rows.single, rows, listed, count, centers, labels, counted, sums)
+            else:
+                _enter_listed(rows.double, rows, listed, count, centers, labels, counted, sums)
+            count = 0
 
 
 @kernel
-def merge_parts(parts: NDArray[np.float64], sums: Floats, stale: NDArray[np.bool_]) -> tuple[int, bool]:
+def merge_parts(parts: NDArray[np.float64], sums: Floats, stale: NDArray[np.bool_]) -> tuple[bool, bool]:
     """Empty `parts` (parts, k, width) into `sums`, in order, and mark the clusters that must be summed afresh.
 
-    Returns the number of moves, and whether any cluster is marked.
+    Returns whether any row moved, and whether any cluster is marked.
     """
     width, moves, any_stale = sums.shape[1], 0.0, False
     for j in range(len(sums)):
@@ -82,7 +116,7 @@ def merge_parts(parts: NDArray[np.float64], sums: Floats, stale: NDArray[np.bool
             and line[width + COST] >= _CANCELLED * line[width + PEAK_COST]
         )
         any_stale |= stale[j]
-    return int(moves), any_stale
+    return moves > 0, any_stale
 
 
 @kernel

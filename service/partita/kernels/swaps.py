@@ -1,11 +1,12 @@
 """Swapping medoids on a table of costs, `table[row, candidate]`.
 
 The ledger holds what every swap would change, split as in FasterPAM (Schubert and Rousseeuw): putting candidate c in
-slot j changes the cost by `removal[j] + loss[j, c] - gain[c]`. A swap corrects the ledger for just the rows whose two
+slot j changes the cost by `removal[j] + loss[j, c] + addition[c]`, where
+`addition` is never positive. A swap corrects the ledger for just the rows whose two
 nearest medoids changed (Resende and Werneck).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ class Ledger(NamedTuple):
     medoids: Indices  # (k,) the candidate in each slot
     slots: Indices  # (m, 2) each row's nearest and second nearest slot
     costs: Floats  # (m, 2) and what they cost it
-    gain: Floats  # (c,), c a multiple of LANES
+    addition: Floats  # (c,), c a multiple of LANES
     loss: Floats  # (k, c)
     removal: Floats  # (k,)
     column: Floats  # (m,) scratch
@@ -57,20 +58,61 @@ def _rank(ledger: Ledger, row: int) -> None:
 
 
 @inline
-def _post(ledger: Ledger, row: int, weight: float, start: int, stop: int) -> None:
-    """Enter a row's terms for the candidates from `start` to `stop`; a negative weight takes them out."""
+def _add_band(
+    sums: Any, costs: Any, span: tuple[int, int], band: tuple[float, float], base: float, weight: float
+) -> None:
+    """sums += weight * (the cost clamped to `band` - base), for the candidates in `span`."""
+    low, high = band
+    limit = high if base == high else np.inf
+    for c in range(span[0], span[1], LANES):
+        lanes = load(costs, c)
+        if bits(lanes < limit):
+            term = convert(lesser(greater(lanes, low), high), np.float64) - base
+            store(sums, c, multiply_add(term, weight, load(sums, c)))
+
+
+@inline
+def _post_loss(ledger: Ledger, row: int, span: tuple[int, int], weight: float) -> None:
+    """Enter what the row loses with its nearest medoid; a negative weight takes that out."""
     slot, near, far = at(ledger.slots, row)[0], at(ledger.costs, row)[0], at(ledger.costs, row)[1]
-    base, limit = (far, far) if far < ledger.reach else (near, np.inf)
-    if start == 0:
+    base = far if far < ledger.reach else near
+    if span[0] == 0:
         at(ledger.removal)[slot] += weight * (base - near)
-    costs, gain, loss = at(ledger.table, row), at(ledger.gain), at(ledger.loss, slot)
-    for c in range(start, stop, LANES):
-        if bits(load(costs, c) < limit):
-            for half in range(c, c + LANES, 8):
-                cost = convert(load8(costs, half), np.float64)
-                kept = greater(cost, near)
-                store(gain, half, multiply_add(kept - cost, weight, load8(gain, half)))
-                store(loss, half, multiply_add(lesser(kept, far) - base, weight, load8(loss, half)))
+    _add_band(at(ledger.loss, slot), at(ledger.table, row), span, (near, far), base, weight)
+
+
+@inline
+def _move_edge(sums: Any, ledger: Ledger, row: int, old: float, new: float) -> None:
+    """Each sum holds `weight * (min(cost, old) - old)` for the row: make that `new`."""
+    weight = at(ledger.weights)[row] if new > old else -at(ledger.weights)[row]
+    _add_band(
+        sums, at(ledger.table, row), (0, len(ledger.addition)), (min(old, new), max(old, new)), max(old, new), weight
+    )
+
+
+@inline
+def _repost(ledger: Ledger, row: int, slot: int, cost: float) -> None:
+    """Correct the ledger for a row to which the new medoid in `slot` costs `cost`."""
+    slots, costs, weight = at(ledger.slots, row), at(ledger.costs, row), at(ledger.weights)[row]
+    nearest, near, far, span = slots[0], costs[0], costs[1], (0, len(ledger.addition))
+    stays = nearest != slot and cost > near and max(far, cost) < ledger.reach
+    if not stays:
+        _post_loss(ledger, row, span, -weight)
+    if cost >= far:
+        _rank(ledger, row)
+    elif nearest == slot:
+        costs[0] = cost
+    elif cost < near:
+        slots[0], slots[1], costs[0], costs[1] = slot, nearest, cost, near
+    else:
+        slots[1], costs[1] = slot, cost
+    if stays:
+        slots[0], slots[1] = nearest, slots[1] if slots[0] == nearest else slots[0]
+        at(ledger.removal)[nearest] += weight * (costs[1] - far)
+        _move_edge(at(ledger.loss, nearest), ledger, row, far, costs[1])
+    else:
+        _post_loss(ledger, row, span, weight)
+        _move_edge(at(ledger.addition), ledger, row, near, costs[0])
 
 
 @kernel
@@ -82,13 +124,15 @@ def rank_rows(ledger: Ledger, start: int, stop: int) -> None:
 @kernel
 def post_rows(ledger: Ledger, start: int, stop: int) -> None:
     for row in range(len(ledger.table)):
-        _post(ledger, row, at(ledger.weights)[row], start, stop)
+        weight, near = at(ledger.weights)[row], at(ledger.costs, row)[0]
+        _add_band(at(ledger.addition), at(ledger.table, row), (start, stop), (0.0, near), near, weight)
+        _post_loss(ledger, row, (start, stop), weight)
 
 
 @kernel
 def swap(ledger: Ledger, slot: int, candidate: int, allowance: float) -> bool:
     """Put `candidate` in `slot` if that changes the cost, summed afresh, by less than `allowance`."""
-    m, width = len(ledger.table), len(ledger.gain)
+    m, width = len(ledger.table), len(ledger.addition)
     column, weights = at(ledger.column), at(ledger.weights)
     for row in range(m):
         column[row] = at(ledger.table, row)[candidate]
@@ -105,9 +149,7 @@ def swap(ledger: Ledger, slot: int, candidate: int, allowance: float) -> bool:
     for row in range(m):
         slots = at(ledger.slots, row)
         if (slots[0] == slot) | (slots[1] == slot) | (column[row] < at(ledger.costs, row)[1]):
-            _post(ledger, row, -weights[row], 0, width)
-            _rank(ledger, row)
-            _post(ledger, row, weights[row], 0, width)
+            _repost(ledger, row, slot, column[row])
             ledger.totals[WORK] += width + 4 * len(ledger.medoids)
     ledger.totals[COST] += change
     ledger.totals[SWAPS] += 1
@@ -117,14 +159,14 @@ def swap(ledger: Ledger, slot: int, candidate: int, allowance: float) -> bool:
 @inline
 def _best_for(ledger: Ledger, slot: int) -> tuple[int, float]:
     """The best candidate for a slot, the first of equals, and the change in cost."""
-    gain, loss = at(ledger.gain), at(ledger.loss, slot)
+    addition, loss = at(ledger.addition), at(ledger.loss, slot)
     best, least = 0, np.inf
-    for c in range(0, len(ledger.gain), LANES):
-        changes = load(loss, c) - load(gain, c)
+    for c in range(0, len(ledger.addition), LANES):
+        changes = load(loss, c) + load(addition, c)
         if bits(changes < least):
             least = lowest(changes)
             best = c + first_bit(bits(changes == least))
-    ledger.totals[WORK] += len(ledger.gain) // 4
+    ledger.totals[WORK] += len(ledger.addition) // 4
     return best, least + ledger.removal[slot]
 
 

@@ -13,7 +13,9 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from partita.kernels.compiler import intrinsic
 
 
 def _register_lanes() -> int:
@@ -236,7 +238,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
         cast = builder.fpext if widens else builder.fptrunc
         if vector.is_float != target.is_float:
             cast = builder.fptosi if vector.is_float else builder.sitofp
-        return cast(args[0], context.get_value_type(target))
+        return args[0] if target == vector else cast(args[0], context.get_value_type(target))
 
     return target(vector, dtype), emit
 
@@ -286,3 +288,8 @@ def bits(_: Any, mask: Any) -> Any:
 def first_bit(_: Any, value: Any) -> Any:
     """The position of the lowest set bit; `value &= value - 1` then clears it."""
     return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(args[0], cgutils.false_bit)
+
+
+@intrinsic
+def count_bits(_: Any, value: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])

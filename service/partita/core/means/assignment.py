@@ -13,6 +13,7 @@ from partita.core.screens import screen_for
 from partita.core.trimming import trimmed_weights
 from partita.kernels import exact, sums
 from partita.kernels.rows import as_rows
+from partita.kernels.vector import LANES
 
 _SLICE_WORK = 25 * pool.CHUNK_WORK  # between two looks at the cancel flag
 
@@ -105,7 +106,7 @@ class Assignment:
     def finish(self, centers: Floats, order: Indices) -> tuple[Labels, Floats]:
         """The labels and squared distances for `centers[order]`, reusing the bounds. Nothing can be assigned after."""
         if len(centers) != len(self.centers):
-            self._reset(centers)
+            self._reset(centers, once=True)
         sums.move_centers(self.centers, centers, self._sums, self._drift)
         self.centers[:] = centers[order]
         self._screen.renumber(np.argsort(order).astype(np.int32))
@@ -114,10 +115,10 @@ class Assignment:
         pool.run(lambda bounds: self._screen.relabel(*bounds), slices, self._control)
         return self.labels, self.squared()
 
-    def _reset(self, centers: Floats) -> None:
+    def _reset(self, centers: Floats, *, once: bool = False) -> None:
         n, (k, d) = self.points.n, centers.shape
         self.centers = np.array(centers, np.float64, order="C")
-        self._screen = screen_for(self.points, self.centers)
+        self._screen = screen_for(self.points, self.centers, once=once)
         self._counted = np.full(len(self._screen.labels), sums.UNCOUNTED, np.int32)
         self._parts = _parts(n, k, self._screen.work)
         self._changes = np.zeros((len(self._parts), k, d + sums.FIGURES))
@@ -135,12 +136,12 @@ class Assignment:
                 )
 
         pool.run(sweep_part, range(len(self._parts)))
-        moves, any_stale = sums.merge_parts(self._changes, self._sums, self._stale)
+        moved, any_stale = sums.merge_parts(self._changes, self._sums, self._stale)
         if any_stale and relabel:
             self._sums[self._stale] = 0
             self._counted[self._stale[self._counted]] = sums.UNCOUNTED
             self._sweep(relabel=False)
-        return moves > 0
+        return moved
 
     def _sum_again(self) -> None:
         self._sums[:] = 0
@@ -158,7 +159,7 @@ def _parts(n: int, k: int, work: float) -> list[list[tuple[int, int]]]:
     """The rows in parts that are summed apart, each in slices. Few enough that their sums are small beside the rows."""
     wanted = min(max(n * work / (4 * pool.CHUNK_WORK), min(n * work / (pool.CHUNK_WORK / 8), 2)), max(n / (16 * k), 2))
     count = min(1 << max(int(wanted).bit_length() - 1, 0), 64, n)
-    size, step = -(-n // count), int(_SLICE_WORK / work) + 1
+    size, step = ((rows // LANES + 1) * LANES for rows in (n // count, int(_SLICE_WORK / work)))
     return [
         [(start, min(start + step, first + size, n)) for start in range(first, min(first + size, n), step)]
         for first in range(0, n, size)

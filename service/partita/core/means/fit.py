@@ -59,8 +59,11 @@ def sweep_means(
     rng = np.random.default_rng(spec.seed)
     sample, few = stand_in(Sample(points, weights), replace(spec, k=ks[-1]), rng, control)
     centers = first_centers(sample, few, replace(spec, k=ks[0]), rng, control)
+    # Each k inherits the searches before it, so the next lighter effort does as well as a full one from nothing.
+    lighter = replace(spec, effort="balanced" if spec.effort == "best" else "fast")
     for k in ks:
-        centers = search(sample, centers, replace(spec, k=k), rng, control)
+        with control.stage(0, 0):
+            centers = search(sample, centers, replace(lighter, k=k), rng, control)
         yield centers
 
 

@@ -29,15 +29,15 @@ class _Plan:
     breathing_work: float  # smaller ones may go on for this long
     retries: int
     swap_work: float
-    swap_rows: int  # per centre; larger clusters have fewer near-equal optima, and get less of that work
+    swap_rows: int  # beyond this many, that work falls off quickly
     patience: int  # per centre
     tolerances: tuple[float, ...]  # one chain of swaps for each
 
 
 _PLANS: dict[Effort, _Plan] = {
     "fast": _Plan(256, 4096, 0, 2e7, 0, 0, 0, 0, ()),
-    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 40, 50, (0.1,)),
-    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 1000, 3000, (0.15, 0.4)),
+    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 2500, 50, (0.1,)),
+    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 50_000, 3000, (0.15, 0.4)),
 }
 
 
@@ -76,16 +76,15 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     if len(centers) < k:
         centers = breather.grow(centers, k)
     pass_work = n * (40 + 2 * d + k * (d + 6) / 20) + 1e5
-    swaps = plan.swap_work >= 30 * pass_work and k > 1 and not spec.trim
+    # A few rows around a few centres have few ways to go wrong.
+    swap_work = plan.swap_work * min(1.0, max(k / 25, n / 1500)) ** 2 * min(1.0, plan.swap_rows / n) ** 3
+    swaps = k > 1 and not spec.trim and swap_work >= 20 * n * (30 + (k + 4) * (d + 2) / 4)
     depth = 0 if k == 1 or (swaps and n * d * k < _TINY) else min(k, max(4, k // 10))
+    passes = max(plan.breaths, plan.breathing_work / pass_work)
     with control.stage(0, 0.5 if swaps else 1):
-        centers = breather.improve(
-            centers, depth, max(plan.breaths, plan.breathing_work / pass_work), plan.retries
-        ).centers
+        centers = centers if swaps and not depth else breather.improve(centers, depth, passes, plan.retries).centers
     if swaps and rows.assign(centers).counts.all():
-        # With few centres there are few ways to go wrong.
-        work = plan.swap_work * min(1.0, (k / 20) ** 2) * min(1.0, plan.swap_rows * k / n) ** 1.5
-        budgets = [Budget(work, plan.patience * k, tolerance) for tolerance in plan.tolerances]
+        budgets = [Budget(swap_work, plan.patience * k, tolerance) for tolerance in plan.tolerances]
         with control.stage(0.5, 1):
             centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
     return centers

@@ -1,40 +1,67 @@
-"""How much a search may look at. Everything follows from the shape of the problem and the effort, never from a clock."""
+"""How much a search may look at. It follows from the problem's shape and the effort, never from a clock."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from partita.core.spec import FitSpec
 
-# The largest table and ledger that a search builds on its own accord: 1 GiB and 512 MiB.
+Source = Literal["random", "central", "screened"]
+
+# The largest table and ledger that a search builds of its own accord: 1 GiB and 512 MiB.
 _MOST_CELLS = 2**28
 _MOST_LEDGER_CELLS = 2**26
 
-_GENEROSITY = {"fast": 0.4, "plain": 1, "balanced": 1, "best": 4}
-_ALL_PAIRS_ROWS = {"fast": 500, "plain": 10_000, "balanced": 1500, "best": 6000}
+# Up to this many rows are all in the table; beyond, it holds a sample. Both grow with the effort's generosity.
+_ALL_ROWS = 24_000
+_SAMPLED_ROWS = 12_000
+_GENEROSITY = {"fast": 0.5, "plain": 1, "balanced": 1, "best": 3}
+_ALL_PAIRS_ROWS = {"fast": 500, "plain": 10_000, "balanced": 1500, "best": 3000}
 
 
 @dataclass(frozen=True)
 class Budget:
     rows: int  # of the table
     candidates: int  # its columns; 0 where k is too large for any table
+    rounds: tuple[Source, ...]  # where each part of the candidates comes from; none for a table of all pairs
     trials: int  # perturbations
     work: float  # table cells that they may visit
-    refinements: int  # rounds on all rows
+    refinements: int  # rounds on all rows, after a table of some
+
+    @property
+    def all_pairs(self) -> bool:
+        return self.candidates > 0 and not self.rounds
 
 
-def budget_for(n: int, spec: FitSpec) -> Budget:
+def budget_for(n: int, d: int, spec: FitSpec) -> Budget:
     k, generosity = spec.k, _GENEROSITY[spec.effort]
-    candidates = int(generosity * (10 * k + 300))
-    rows = min(n, int(generosity * max(24_000, 50 * k)))
-    if (n <= max(_ALL_PAIRS_ROWS[spec.effort], candidates) and n * n <= _MOST_CELLS) or spec.metric == "precomputed":
-        rows = candidates = n
-    else:
-        candidates = min(candidates, n, _MOST_LEDGER_CELLS // k, int(_MOST_CELLS**0.5))
-        rows = min(rows, _MOST_CELLS // candidates)
-        if candidates < 1.5 * k:
-            rows = candidates = 0
-    trials, work = 0, 0.0
+    rows, rounds = n, _rounds(d, spec)
+    candidates = int(generosity * (14 * k + 100 if "screened" in rounds else 20 * k + 300))
+    few = n <= max(_ALL_PAIRS_ROWS[spec.effort], 2 * candidates) and n * n <= _MOST_CELLS
+    if few or spec.metric == "precomputed":
+        return Budget(n, n, (), *_perturbations(n, n, spec), 0)
+    if n > generosity * _ALL_ROWS:
+        rows, rounds = min(n, int(generosity * max(_SAMPLED_ROWS, 16 * k))), ("central",) * int(2 + generosity)
+        candidates = int(k + generosity * (3 * k + 200))
+    candidates = min(candidates, n, _MOST_LEDGER_CELLS // k, _MOST_CELLS // rows)
+    if candidates < 1.5 * k:
+        rows = candidates = 0
+    return Budget(rows, candidates, rounds, *_perturbations(n, rows, spec), int(6 * generosity))
+
+
+def _perturbations(n: int, rows: int, spec: FitSpec) -> tuple[int, float]:
+    if spec.effort == "best":
+        return min(1000 + 200 * spec.k, 40 * n), max(2.5e9, 10.0 * rows**2)
     if spec.effort == "balanced":
-        trials, work = min(10 + 3 * k, n // 4 + 1), max(3e7, min(n, rows) ** 2)
-    elif spec.effort == "best":
-        trials, work = min(300 + 200 * k, 20 * n), 2e9
-    return Budget(rows, candidates, trials, work, int(5 * generosity))
+        return min(20 + 8 * spec.k, 2 * n), max(8e7, 1.5 * n**2 if rows == n <= _ALL_ROWS else 0)
+    return 0, 0.0
+
+
+def _rounds(d: int, spec: FitSpec) -> tuple[Source, ...]:
+    """A screen computes all pairs, so wide rows get fewer; there, the central rows are the good candidates anyway."""
+    if spec.effort == "fast":
+        return "central", "central"
+    if spec.effort == "best":
+        return "random", "screened", "central", "screened", "screened"
+    if d > 320:
+        return ("central",) * 4
+    return ("central", "central", "screened") if d > 64 else ("random", "screened", "screened")

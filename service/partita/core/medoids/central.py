@@ -1,5 +1,8 @@
 """Finding the most central rows of a cluster without all its pairs."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 
 from partita.core import pool
@@ -8,7 +11,7 @@ from partita.core.medoids.problem import Assignment, Problem, Run
 from partita.core.medoids.starts import groups
 
 _FIRST_JUDGES = 32
-_FINALISTS = 4
+_FINALISTS = 7
 _WORTHWHILE = 1e-4
 
 
@@ -19,6 +22,8 @@ def central_rows(problem: Problem, rows: Indices, members: Indices, weights: Flo
     """
     costs, size = problem.costs, _FIRST_JUDGES
     while len(rows) > count:
+        if problem.control.out_of_time():
+            return rows[:count]
         judges = members[:size]
         columns, totals = costs.columns(judges), np.empty(len(rows), np.float32)
         shares = (weights[judges] / (weights[judges].sum() or 1)).astype(np.float32)
@@ -37,6 +42,15 @@ def shuffled_groups(problem: Problem, assignment: Assignment, k: int) -> list[In
     return [order[group] for group in groups(assignment.slots[order], k)]
 
 
+def over_clusters(
+    problem: Problem, function: Callable[[pool.Task], pool.Result], clusters: Sequence[pool.Task]
+) -> list[pool.Result]:
+    """On the pool only if clusters are large: threads that do little between calls just queue for the interpreter."""
+    if problem.n * problem.costs.work * _FIRST_JUDGES < len(clusters) * pool.CHUNK_WORK / 16:
+        return [function(cluster) for cluster in clusters]
+    return pool.run(function, clusters, problem.control)
+
+
 def refine(run: Run, rounds: int) -> None:
     """Move each medoid to the best of its cluster's central rows, as float64 finds it on all of them, and reassign."""
     problem = run.problem
@@ -45,7 +59,7 @@ def refine(run: Run, rounds: int) -> None:
             return
         assignment = problem.assign(run.medoids)
         clusters = list(zip(run.medoids, shuffled_groups(problem, assignment, len(run.medoids)), strict=True))
-        found = pool.run(lambda cluster, weights=assignment.weights: _best_member(problem, *cluster, weights), clusters)
+        found = over_clusters(problem, partial(_best_member, problem, assignment.weights), clusters)
         medoids, before, after = (np.array(part) for part in zip(*found, strict=True))
         run.converged = True
         if (medoids != run.medoids).any() and len(np.unique(medoids)) == len(medoids):
@@ -54,11 +68,12 @@ def refine(run: Run, rounds: int) -> None:
             return
 
 
-def _best_member(problem: Problem, medoid: int, members: Indices, weights: Floats) -> tuple[int, float, float]:
+def _best_member(problem: Problem, weights: Floats, cluster: tuple[int, Indices]) -> tuple[int, float, float]:
     """The row, and the cluster's cost before and after."""
+    medoid, members = cluster
     if not len(members) or problem.control.out_of_time():
         return medoid, 0.0, 0.0
-    finalists = np.append(medoid, central_rows(problem, members, members, weights, _FINALISTS * 2 - 1))
+    finalists = np.append(medoid, central_rows(problem, members, members, weights, _FINALISTS))
     totals = np.zeros(len(finalists))
     for start, stop in pool.chunks(len(members), 32 * problem.costs.work):
         part = members[start:stop]

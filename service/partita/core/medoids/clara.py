@@ -19,18 +19,18 @@ def sample_size(n: int, spec: FitSpec) -> int:
 def clara(problem: Problem, given: Indices) -> Run:
     """An iteration is one sample. Each holds the best medoids so far, and begins its PAM from `given`."""
     size = sample_size(problem.n, problem.spec)
-    start, best = _solve_sample(problem, problem.sample(size, given), len(given))
+    start, found = _solve_sample(problem, problem.sample(size, given), len(given))
     run = Run(problem, start)
-    least = np.inf
+    least = problem.assign(start).total
     for done in range(_SAMPLES if size < problem.n else 1):
         if not run.may_go_on(done / _SAMPLES):
             break
-        kept = np.concatenate([given, run.medoids[~np.isin(run.medoids, given)]])
-        found = _solve_sample(problem, problem.sample(size, kept), len(given))[1] if done else best
-        if (cost := problem.assign(found).total) < least:
-            best, least = found, cost
-        run.step(best)
-        run.converged = True
+        if done:
+            kept = np.concatenate([given, run.medoids[~np.isin(run.medoids, given)]])
+            found = _solve_sample(problem, problem.sample(size, kept), len(given))[1]
+        cost = problem.assign(found).total
+        run.step(found if cost < least else run.medoids)
+        run.converged, least = True, min(least, cost)
     return run
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from partita.core.medoids.problem import Run
-from partita.core.medoids.table import CostTable
+from partita.core.medoids.table import CostTable, new_ledger
 from partita.kernels import swaps as kernels
 from partita.kernels.shaking import shake
 from partita.kernels.swaps import COST, SWAPS, WORK, Ledger
@@ -33,9 +33,10 @@ def perturb(run: Run, table: CostTable, ledger: Ledger, trials: int, work: float
         return
     forced = rng.integers(len(table.candidates), size=(trials, _MOST_FORCED))
     forced[np.arange(_MOST_FORCED) > rng.integers(min(_MOST_FORCED, len(run.medoids)), size=(trials, 1))] = -1
+    saved = new_ledger(ledger.table, ledger.weights, ledger.medoids.copy(), len(ledger.addition))
     done, spent = 0, 0.0
     while done < trials and spent < work and run.may_go_on(max(done / trials, spent / work)):
-        done += shake(ledger, forced[done:], np.empty_like(ledger.medoids), start + min(spent + SLICE, work))
+        done += shake(ledger, saved, forced[done:], start + min(spent + SLICE, work))
         spent = ledger.totals[WORK] - start
     if ledger.totals[COST] < cost * (1 - 1e-12):
         run.step(table.candidates[ledger.medoids])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from partita.choices import Effort
 from partita.core import pool
 from partita.core.arrays import Floats, Indices
 from partita.core.control import Control
@@ -16,7 +17,7 @@ from partita.core.medoids.clarans import clarans
 from partita.core.medoids.pam import pam
 from partita.core.medoids.problem import Problem, Run, take
 from partita.core.medoids.search import search
-from partita.core.medoids.starts import BUILD_ROWS, medoids_of, nearest_rows, seed, seed_from_sample
+from partita.core.medoids.starts import SAMPLED_PAIRS, medoids_of, nearest_rows, seed, seed_from_sample
 from partita.core.medoids.table import CostTable
 from partita.core.points import Points
 from partita.core.result import History, Solution, Step
@@ -39,16 +40,18 @@ def fit_medoids(points: Points, spec: FitSpec, weights: Floats | None, control: 
 def sweep_medoids(
     points: Points, spec: FitSpec, ks: Sequence[int], weights: Floats | None, control: Control
 ) -> Iterator[Solution]:
-    """A solution for each of the ascending `ks`. They share a table; a search goes on from the previous medoids."""
-    problem, rows = _pose(points, replace(spec, k=ks[-1]), weights, control)
-    table = _all_pairs(problem)
+    """A solution for each of the ascending `ks`, each searched from the one before, with a step less of effort."""
+    effort: Effort = "balanced" if spec.effort == "best" else "fast"
+    spec = replace(spec, algorithm="kmedoids", effort=effort, return_history=False)
+    problem, rows = _pose(points, spec, weights, control)
+    shared = problem.n <= SAMPLED_PAIRS or spec.metric == "precomputed"
+    table = CostTable.of_all_pairs(problem) if shared else None
     given = np.empty(0, np.int64)
     for done, k in enumerate(ks):
         problem = replace(problem, spec=replace(spec, k=k))
         with control.stage(done / len(ks), (done + 1) / len(ks)):
-            run = _restarted(problem, given, table)
-        if spec.effort != "plain":
-            given = run.medoids
+            run = _solve(problem, given, table)
+        given = run.medoids
         yield _solution(run, rows)
 
 
@@ -57,10 +60,10 @@ def medoid_memory(n: int, d: int, spec: FitSpec) -> int:
     spec = spec.resolved()
     if _pairs_asked(n, spec) > PAM_ROWS and spec.metric != "precomputed":
         return 0
-    side = max(_pairs_asked(n, spec), min(n, BUILD_ROWS) if spec.init == "build" and spec.algorithm != "clara" else 0)
+    side = max(_pairs_asked(n, spec), min(n, max(SAMPLED_PAIRS, spec.k if spec.init == "build" else 0)))
     tables = [(side, side)]
     if _searches(spec):
-        budget = budget_for(n, spec)
+        budget = budget_for(n, d, spec)
         tables.append((budget.rows, budget.candidates))
     # Two ledgers are alive while one replaces the other. Rows are copied if some are weightless, and laid out.
     return sum((4 * rows + 16 * spec.k) * (columns + 64) for rows, columns in tables) + n * (16 * d + 160) + 2**24
@@ -108,9 +111,8 @@ def _given(problem: Problem, points: Points, rows: Indices) -> Indices:
 
 def _all_pairs(problem: Problem) -> CostTable | None:
     """The table that all restarts share, where the solver wants every pair."""
-    spec, n = problem.spec, problem.n
-    budget = budget_for(n, spec)
-    wanted = spec.algorithm == "pam" or (_searches(spec) and budget.rows == budget.candidates == n)
+    spec = problem.spec
+    wanted = spec.algorithm == "pam" or (_searches(spec) and problem.budget.all_pairs)
     return CostTable.of_all_pairs(problem) if wanted and (spec.max_iter or spec.init == "build") else None
 
 
@@ -159,7 +161,8 @@ def _finish(run: Run) -> None:
         run.medoids = run.medoids.copy()
         run.medoids[idle[: len(rows)]] = rows
     paying = costs[(costs > 0) & (assignment.weights > 0)]
-    if run.converged and len(paying) and paying.max() > _BLINDING * np.median(paying):
+    exhaustive = run.converged and (problem.spec.algorithm == "pam" or _searches(problem.spec))
+    if exhaustive and len(paying) and paying.max() > _BLINDING * np.median(paying):
         refine(run, 5)
 
 

@@ -8,6 +8,7 @@ from partita.core import pool
 from partita.core.arrays import Floats, Indices
 from partita.core.control import Control
 from partita.core.costs import Costs
+from partita.core.medoids.budget import Budget, budget_for
 from partita.core.points import Points
 from partita.core.spec import FitSpec
 from partita.core.trimming import trimmed_weights
@@ -37,6 +38,10 @@ class Problem:
     @property
     def n(self) -> int:
         return len(self.weights)
+
+    @property
+    def budget(self) -> Budget:
+        return budget_for(self.n, self.costs.points.d, self.spec)
 
     def kept(self, costs: Floats, weights: Floats) -> Floats:
         return trimmed_weights(costs, weights, self.spec.trim) if self.spec.trim else weights

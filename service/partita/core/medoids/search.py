@@ -1,28 +1,33 @@
 """The search behind `kmedoids`: FasterPAM on as much of the matrix as the size allows.
 
-A small problem gets all pairs. A larger one gets a shortlist of candidates that grows towards the middle of each
-cluster. A very large one also gets a weighted sample of rows, as in OneBatchPAM, and is then refined on all of them.
+A small problem gets all pairs. A larger one gets a shortlist of candidates that grows in a few rounds.
+A very large one also gets a weighted sample of rows, as in OneBatchPAM, and is then refined on all of them.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from partita.core.arrays import Floats, Indices
-from partita.core.medoids.budget import Budget, budget_for
-from partita.core.medoids.central import central_rows, refine, shuffled_groups
+from partita.core.medoids.budget import Budget, Source
+from partita.core.medoids.central import central_rows, over_clusters, refine, shuffled_groups
 from partita.core.medoids.fasterpam import eager_descent, perturb
 from partita.core.medoids.problem import Assignment, Problem, Run
+from partita.core.medoids.screening import Screen
 from partita.core.medoids.table import CostTable, descend
 
-_ROUNDS = 4
+Mask = NDArray[np.bool_]
+
+# The rest of each round's candidates are drawn at random: they let a medoid move far.
+_CHOSEN = 0.7
 
 
 def search(run: Run, table: CostTable | None = None) -> None:
     """`table` holds all pairs, if it is at hand."""
     problem, control = run.problem, run.problem.control
-    budget = budget_for(problem.n, problem.spec)
+    budget = problem.budget
     if not run.may_go_on():
         return
-    if table is not None or budget.candidates == problem.n == budget.rows:
+    if table is not None or budget.all_pairs:
         if table := table or CostTable.of_all_pairs(problem):
             _swap_and_perturb(run, table, budget)
         return
@@ -48,24 +53,27 @@ def _search_shortlist(run: Run, budget: Budget) -> None:
     problem, k = run.problem, len(run.medoids)
     assignment = problem.assign(run.medoids)
     table = CostTable(problem, *_sample_rows(problem, assignment, budget.rows), budget.candidates)
-    for done in range(_ROUNDS):
-        fresh = _shortlist(table, assignment, run.medoids, (table.room - (0 if done else k)) // (_ROUNDS - done))
-        if not table.add(fresh if done else np.concatenate([run.medoids, fresh])):
-            run.converged = False
-            return
-        if done == _ROUNDS - 2:
-            _swap_and_perturb(run, table, budget)
-        else:
-            descend(run, table, eager_descent)
-        if done == _ROUNDS - 1 or not run.may_go_on((done + 1) / _ROUNDS):
-            return
-        assignment = problem.assign(run.medoids)
+    for done, source in enumerate(budget.rounds):
+        left = len(budget.rounds) - done
+        with problem.control.stage(done / len(budget.rounds), (done + 1) / len(budget.rounds)):
+            fresh = _shortlist(table, assignment, run.medoids, source, (table.room - (0 if done else k)) // left)
+            if not table.add(fresh if done else np.concatenate([run.medoids, fresh])):
+                return
+            # The last central rows should be those of the clusters that the perturbations leave.
+            if left == (1 if budget.rounds[-1] == "screened" else 2):
+                _swap_and_perturb(run, table, budget)
+            else:
+                descend(run, table, eager_descent)
+            if left == 1 or not run.may_go_on(1):
+                return
+            assignment = problem.assign(run.medoids)
 
 
 def _shares(problem: Problem, assignment: Assignment) -> Floats:
-    """Half by weight and half by cost, so that a small group far from every medoid is not overlooked."""
-    weights, total = problem.weights, assignment.total
-    return (weights / weights.sum() + (assignment.costs * assignment.weights / total if total else 0)) / 2
+    """By weight, by cost and by cluster, so that a small far group is seen whether or not it has a medoid."""
+    weights, slots = problem.weights, assignment.slots
+    parts = weights, assignment.costs * assignment.weights, weights / np.bincount(slots, weights)[slots]
+    return sum((part / (part.sum() or 1) for part in parts), np.zeros(1))
 
 
 def _draw(problem: Problem, shares: Floats, size: int) -> tuple[Indices, Indices]:
@@ -81,22 +89,38 @@ def _sample_rows(problem: Problem, assignment: Assignment, size: int) -> tuple[I
         return np.arange(size), problem.weights
     shares = _shares(problem, assignment)
     rows, hits = _draw(problem, shares, size)
-    return rows, problem.weights[rows] * hits / (shares[rows] * size)
+    return rows, problem.weights[rows] * hits * shares.sum() / (shares[rows] * size)
 
 
-def _shortlist(table: CostTable, assignment: Assignment, medoids: Indices, count: int) -> Indices:
-    """Up to `count` new candidates: the most central rows of each cluster, and some from anywhere."""
-    problem, k = table.problem, len(medoids)
+def _shortlist(table: CostTable, assignment: Assignment, medoids: Indices, source: Source, count: int) -> Indices:
+    """Up to `count` rows that are no candidates yet."""
+    problem = table.problem
     free = table.column_of < 0
     free[medoids] = False
-    each = int(count * 0.7) // k
-
-    def central(members: Indices) -> Indices:
-        return central_rows(problem, members[free[members]], members, assignment.weights, each)
-
-    picked = np.concatenate([medoids[:0], *map(central, shuffled_groups(problem, assignment, k) if each else [])])
+    picked = medoids[:0]
+    if source != "random":
+        picked = (_central if source == "central" else _screened)(problem, assignment, medoids, free, _CHOSEN * count)
     free[picked] = False
     drawn = _draw(problem, _shares(problem, assignment) * free, max(count - len(picked), 1))[0]
     picked = np.concatenate([picked, drawn[free[drawn]]])[:count]
     # Neighbours in the table should be neighbours in space: the ledger skips whole vectors of far candidates.
     return picked[np.argsort(assignment.slots[picked], kind="stable")]
+
+
+def _central(problem: Problem, assignment: Assignment, medoids: Indices, free: Mask, count: float) -> Indices:
+    each = int(count // len(medoids))
+
+    def central(members: Indices) -> Indices:
+        return central_rows(problem, members[free[members]], members, assignment.weights, each)
+
+    clusters = shuffled_groups(problem, assignment, len(medoids)) if each else []
+    return np.concatenate([medoids[:0], *over_clusters(problem, central, clusters)])
+
+
+def _screened(problem: Problem, assignment: Assignment, medoids: Indices, free: Mask, count: float) -> Indices:
+    """From each cluster in turn, the row whose swap would change the cost most favourably."""
+    rows = np.flatnonzero(free)
+    rows = rows[np.argsort(assignment.slots[rows], kind="stable")]
+    slots, changes = assignment.slots[rows], Screen(problem, medoids).best_swaps(rows)[1]
+    ranks = np.arange(len(rows)) - slots.searchsorted(slots)
+    return rows[np.lexsort((changes, slots))][np.argsort(ranks, kind="stable")[: int(count)]]

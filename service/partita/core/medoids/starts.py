@@ -11,8 +11,8 @@ from partita.core.medoids.table import CostTable
 from partita.core.metrics import distances_to
 from partita.core.seeding import Space, pick_rows
 
-# BUILD needs all pairs, so without PAM's table it sees a sample of this size, as does the medoid of a given cluster.
-BUILD_ROWS = 4096
+# What needs all pairs and has no table of them, such as BUILD, sees at most this many rows.
+SAMPLED_PAIRS = 4096
 
 
 def seed(problem: Problem, given: Indices, table: CostTable | None = None) -> Indices:
@@ -21,7 +21,7 @@ def seed(problem: Problem, given: Indices, table: CostTable | None = None) -> In
     init = spec.init
     if init == "build" and len(given) < spec.k:
         if table is None:
-            rows = np.sort(problem.sample(max(BUILD_ROWS, spec.k), given))
+            rows = np.sort(problem.sample(max(SAMPLED_PAIRS, spec.k), given))
             table = CostTable(problem, rows, problem.weights[rows], len(rows))
             table = table if table.add(rows) else None
         given, init = given if table is None else build(table, spec.k, given), "random"
@@ -70,7 +70,7 @@ def medoids_of(problem: Problem, labels: Indices) -> Indices:
     """The medoid of each cluster that has rows."""
 
     def medoid(members: Indices) -> int:
-        members = members[:: -(-len(members) // BUILD_ROWS)]
+        members = members[:: -(-len(members) // SAMPLED_PAIRS)]
 
         def totals(chunk: tuple[int, int]) -> Floats:
             return (problem.costs.exact(members, members[slice(*chunk)]).T * problem.weights[members]).sum(axis=1)

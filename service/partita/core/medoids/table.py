@@ -27,7 +27,7 @@ def new_ledger(cells: Table, weights: Floats, medoids: Indices, width: int, ceil
         medoids=medoids,
         slots=np.empty((m, 2), np.int64),
         costs=np.empty((m, 2)),
-        gain=np.zeros(width),
+        addition=np.zeros(width),
         loss=np.zeros((k, width)),
         removal=np.zeros(k),
         column=np.empty(m),
@@ -71,6 +71,9 @@ class CostTable:
         pool.run(fill, pool.chunks(len(self.rows), costs.work * len(candidates), 64))
         self.column_of[candidates] = offset + np.arange(len(candidates))
         self.candidates = np.concatenate([self.candidates, candidates])
+        if len(self.rows) < self.problem.n:
+            # A sampled row stands for many, but as a medoid it would serve only itself for nothing.
+            self.weights = np.where(self.column_of[self.rows] < 0, self.weights, self.problem.weights[self.rows])
         count = len(self.candidates)
         self.cells[:, count : padded(count)] = 0
         return not control.timed_out
@@ -86,7 +89,7 @@ class CostTable:
         ledger.totals[COST] = (weights * ledger.costs[:, 0]).sum()
         ledger = ledger._replace(reach=TRUSTED_RANGE * float(ledger.totals[COST] / weights.sum()))
         pool.run(lambda stripe: kernels.post_rows(ledger, *stripe), self.stripes(), self.problem.control)
-        ledger.gain[len(self.candidates) :] = -np.inf
+        ledger.addition[len(self.candidates) :] = np.inf
         return ledger
 
     def _ranked(self, medoids: Indices, weights: Floats, ceiling: float) -> Ledger:

@@ -1,0 +1,117 @@
+"""The default fit must find the right clusters, not merely some."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from partita.core.spec import KRange
+from partita.kernels import hartigan
+from tests.core import means_twins as twins
+from tests.core.means_twins import cluster
+
+
+def test_a_hartigan_sweep_matches_its_twin():
+    rng = np.random.default_rng(0)
+    rows, weights, labels = rng.normal(size=(40, 3)), rng.random(40) + 0.1, np.arange(40, dtype=np.int32) % 9
+    state = hartigan.Partition(labels.copy(), np.full((6, 16), np.inf))
+    state.table[hartigan.MASS :] = 1
+    before = hartigan.restate(rows, weights, state, 9)
+    assert before == pytest.approx(twins.sse_of(rows, labels, weights, 9))
+    room = hartigan.Room(np.ones(9, np.int8), np.zeros(9, np.int8), np.empty(9))
+    change, _ = hartigan.sweep(rows, weights, state, room, -1)
+    np.testing.assert_array_equal(state.labels, twins.hartigan_sweep(rows, labels, weights, 9))
+    assert before + change == pytest.approx(twins.sse_of(rows, state.labels, weights, 9))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_swaps_find_what_trying_every_partition_finds(seed):
+    rows = np.random.default_rng(seed).normal(size=(8, 2))
+    every = np.array(list(np.ndindex((3,) * 8)))
+    members = (every[:, None] == np.arange(3)[:, None]).astype(float)
+    explained = ((members @ rows) ** 2).sum(axis=2) / np.maximum(members.sum(axis=2), 1)
+    assert cluster(rows, 3, seed=seed).sse == pytest.approx((rows**2).sum() - explained.sum(axis=1).max())
+
+
+@pytest.mark.parametrize("name", ["s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "birch1", "birch2"])
+def test_the_default_finds_the_true_clusters(reference_data, name):
+    truth = twins.read_csv(reference_data / "sipu" / f"{name}.centroids.csv")
+    rows = twins.read_csv(reference_data / "sipu" / (name + (".csv.gz" if "birch" in name else ".csv")))
+    assert [twins.centroid_index(cluster(rows, len(truth), seed=seed).centers, truth) for seed in range(3)] == [0] * 3
+
+
+def test_the_default_is_within_a_thousandth_of_proven_optima(reference_data):
+    with (reference_data / "reference.csv").open() as file:
+        cases = [case for case in csv.DictReader(file) if case["problem"] == "kmeans"]
+    ratios = [
+        cluster(twins.read_csv(reference_data / case["file"]), int(case["k"])).sse / float(case["value"])
+        for case in cases
+    ]
+    assert 1 - 1e-5 < min(ratios) <= np.mean(ratios) < 1.001
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(40_000, 3, 60), (6000, 80, 70)])
+def test_many_separate_groups_are_all_found(n, d, k):
+    rows, truth = twins.blobs(n, d, k, spread=60 / d**0.5 * 3)
+    assert twins.centroid_index(cluster(rows, k).centers, truth) == 0
+
+
+def test_a_few_far_rows_are_not_lost_to_sampling():
+    rows, truth = twins.blobs(100_000, 2, 3, spread=30)
+    far = np.array([[1e4, 0], [0, 1e6], [-1e9, 0]])
+    rows[500:503] = far
+    assert twins.centroid_index(cluster(rows, 6).centers, np.concatenate([truth, far])) == 0
+
+
+@pytest.mark.parametrize("effort", ["fast", "balanced"])
+def test_rare_distinct_rows_among_duplicates_each_get_a_cluster(effort):
+    rows = np.zeros(50_000)
+    rows[[10, 20_000, 49_999]] = 1, 2, 3
+    assert cluster(rows, 4, effort=effort).centers.ravel().tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_trim_keeps_centres_off_outliers(seed):
+    rows, truth = twins.blobs(200, 2, 4, spread=40)
+    rows[:6] = np.random.default_rng(seed).normal(size=(6, 2)) * 1e4
+    fitted = cluster(rows, 4, trim=0.03, seed=seed)
+    assert twins.squared_distances(truth, fitted.centers).min(axis=1).max() < 0.5
+    assert fitted.cost == pytest.approx(np.sort(fitted.distances**2)[:-6].sum())
+
+
+def test_a_refit_takes_the_numbers_of_matching_centres():
+    rows = twins.blobs(1000, 3, 7, spread=30)[0]
+    earlier = cluster(rows, 7).centers[[3, 0, 6, 1, 5, 2, 4]]
+    np.testing.assert_allclose(cluster(rows[50:], 7, match=earlier).centers, earlier, atol=0.2)
+
+
+@pytest.mark.parametrize("method", ["silhouette", "elbow", "calinski_harabasz", "davies_bouldin"])
+@pytest.mark.parametrize("algorithm", ["kmeans", "lloyd", "kmedoids"])
+def test_k_auto_finds_clear_groups(method, algorithm):
+    rows = np.eye(5).repeat(60, axis=0) * 20 + np.random.default_rng(0).normal(size=(300, 5))
+    fitted = cluster(rows, 0, k_range=KRange(2, 9, method), algorithm=algorithm)
+    assert (fitted.spec.k, fitted.warnings) == (5, [])
+    assert [point.k for point in fitted.k_selection.curve] == list(range(2, 10))
+    assert fitted.k_selection.curve[3].sse == fitted.sse
+
+
+@pytest.mark.parametrize(("name", "k"), [("s3", 15), ("s4", 15), ("a3", 50)])
+def test_k_auto_finds_the_published_k(reference_data, name, k):
+    fitted = cluster(twins.read_csv(reference_data / "sipu" / f"{name}.csv"), 0, k_range=KRange(2, 60))
+    assert (fitted.spec.k, fitted.warnings) == (k, [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        (np.random.default_rng(0).random((800, 2)), "no_clusters"),
+        (np.random.default_rng(0).normal(size=(800, 1)), "no_clusters"),
+        (np.random.default_rng(0).normal(size=(150, 10)), "no_clusters"),
+        (twins.blobs(900, 20, 30)[0], "k_at_edge"),
+        (np.concatenate([twins.blobs(500, 2, 3)[0], [[900, 900], [901, 900]]]), "k_splits_outliers"),
+    ],
+)
+def test_k_auto_says_when_to_doubt_it(rows, code):
+    (warning,) = cluster(rows, 0, k_range=KRange()).warnings
+    assert warning.code == code
+    assert "runner-up is k=" in warning.message
