@@ -7,6 +7,8 @@ import random
 import numpy as np
 import orjson
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from partita.errors import PartitaError
@@ -65,3 +67,10 @@ def test_damaged_files_raise_only_clear_errors(name):
     chance = random.Random(0)
     assert outcome(FILES[name], "xlsx") == "read"
     assert {outcome(mutated(FILES[name], chance), "csv") for _ in range(25)} != {"read"}
+
+
+def test_a_footer_that_contradicts_its_schema_does_not_end_the_process():
+    content = written(lambda file: pq.write_table(pa.table({"x": [1.0, None]}), file, store_schema=False))
+    optional, required = b"\x25\x02\x18\x01x", b"\x25\x00\x18\x01x"
+    assert optional in content
+    assert outcome(content.replace(optional, required), "csv") == "unreadable_parquet"

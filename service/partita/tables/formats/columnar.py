@@ -1,7 +1,6 @@
 """Parquet and Arrow.
 
-pyarrow reads them: it shows the declared sizes before anything is unpacked, and it raises on a corrupt file
-where polars panics or aborts.
+pyarrow reads them, since it raises on a damaged file where polars panics, and hands over one bounded batch at a time.
 """
 
 import struct
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 from partita.errors import Invalid, Unreadable
 from partita.tables.column import python_values
 from partita.tables.formats.arrow_sizes import check_sizes
+from partita.tables.formats.parquet_footer import Declared, declared_columns
 from partita.tables.options import Origin, ReadLimits
 from partita.tables.source import Source, head_of, mapped
 from partita.tables.table import Table, require_cells
@@ -30,8 +30,15 @@ def read_parquet(source: Source, limits: ReadLimits) -> Table:
     with _refusing("Parquet"):
         buffer = pa.py_buffer(mapped(source))
         metadata = pq.read_metadata(buffer)
-        cells = _check_parquet(metadata, limits)
-        file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=_repeated_texts(metadata))
+        limits.check_shape(metadata.num_rows, metadata.num_columns)
+        columns = list(zip(metadata.schema, declared_columns(buffer, metadata.num_columns), strict=True))
+        cells = sum(declared.values for _, declared in columns)  # each number of a list counts
+        limits.check_cells(cells)
+        size = sum(_unpacked_bytes(*column) for column in columns)
+        limits.check_bytes(size)
+        limits.reserve(2 * size)
+        repeated = [at for at, column in enumerate(columns) if _is_repeated_text(*column)]
+        file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=repeated)
         rows = max(1, metadata.num_rows * _BATCH_CELLS // max(cells, 1))
         return table_of(file.iter_batches(min(rows, 1 << 20)), file.schema_arrow, "parquet", limits)
 
@@ -71,32 +78,14 @@ def _refusing(name: str) -> Iterator[None]:
         ) from None
 
 
-def _check_parquet(metadata: pq.FileMetaData, limits: ReadLimits) -> int:
-    """The number of cells that the footer declares, counting each number of a list."""
-    limits.check_shape(metadata.num_rows, metadata.num_columns)
-    cells = size = 0
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for at in range(metadata.num_columns):
-            chunk, column = group.column(at), metadata.schema.column(at)
-            cells += max(chunk.num_values, 0)
-            each = max(_VALUE_BYTES.get(column.physical_type, 16), column.length)
-            size += max(chunk.total_uncompressed_size, chunk.num_values * each, 0)
-    limits.check_cells(cells)
-    limits.check_bytes(size)
-    limits.reserve(2 * size)
-    return cells
+def _unpacked_bytes(column: pq.ColumnSchema, declared: Declared) -> int:
+    each: int = max(_VALUE_BYTES.get(column.physical_type, 16), column.length)
+    return max(declared.unpacked_bytes, declared.values * each)
 
 
-def _repeated_texts(metadata: pq.FileMetaData) -> list[int]:
-    """The columns to read as dictionaries, so that a long text which the file holds once is not copied to each row."""
-    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
-    found = []
-    for at in range(metadata.num_columns):
-        column = metadata.schema.column(at)
-        if column.physical_type == "BYTE_ARRAY" and column.path == column.name:
-            encodings = " ".join(name for group in groups for name in group.column(at).encodings)
-            found += [at] if "DICTIONARY" in encodings and "DELTA" not in encodings else []
-    return found
+def _is_repeated_text(column: pq.ColumnSchema, declared: Declared) -> bool:
+    """Read as a dictionary, a long text that the file holds once is not copied to each row."""
+    return column.physical_type == "BYTE_ARRAY" and column.path == column.name and declared.reads_as_dictionary
 
 
 def table_of(batches: Iterator[pa.RecordBatch], schema: pa.Schema, format: str, limits: ReadLimits) -> Table:
