@@ -5,12 +5,14 @@ from typing import Annotated
 import typer
 
 from partita import __version__
+from partita.cli import commands
 from partita.cli.serve import serve
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-app.command()(serve)
+for command in (serve, commands.fit, commands.predict, commands.models, commands.delete):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,87 @@
+"""A command's input and outputs. Outputs are checked before the work starts, and appear whole or not at all."""
+
+import errno
+import os
+import secrets
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from partita.cli.running import misuse
+from partita.cli.text import plain
+
+STANDARD = "-"
+FORMATS = ("csv", "parquet", "xlsx", "npy")
+
+
+def read_input(file: str | None, dataset_id: str | None) -> Path | bytes | None:
+    """A pipe is read at once, since the rows may be sent twice."""
+    if (file is None) == (dataset_id is None):
+        raise misuse("Give either a FILE or --dataset-id.")
+    if file is None:
+        return None
+    if file == STANDARD:
+        return sys.stdin.buffer.read()
+    with open(file, "rb") as opened:
+        return Path(file) if os.path.isfile(file) else opened.read()
+
+
+def format_of(out: str, file: str | None) -> Any:
+    """CSV keeps the dialect of its input, so a TSV file gives a TSV file."""
+    suffix = Path(out).suffix.lower()
+    if out == STANDARD or (suffix == ".tsv" and ".tsv" in Path((file or "").lower()).suffixes):
+        return "csv"
+    if suffix[1:] not in FORMATS:
+        raise misuse(f"The name of --out tells its format, so end it in one of .{', .'.join(FORMATS)}.")
+    return suffix[1:]
+
+
+def check_outputs(file: str | None, as_json: bool, *outputs: str | None) -> None:
+    names = [name for name in outputs if name is not None]
+    if names.count(STANDARD) + as_json > 1:
+        raise misuse("Only one thing can go to standard output.")
+    targets = [Path(name).resolve() for name in names if name != STANDARD]
+    if len(set(targets)) < len(targets):
+        raise misuse("--out and --report name the same file.")
+    for target in targets:
+        if file and target.exists() and os.path.samestat(target.stat(), os.stat(0 if file == STANDARD else file)):
+            raise misuse(f"{target} is the input, which is never overwritten. Choose another name.")
+        if fault := _obstacle(target):
+            raise OSError(fault, os.strerror(fault), str(target))
+
+
+def write(name: str, content: bytes) -> None:
+    if name == STANDARD:
+        is_watched = sys.stdout.isatty()
+        sys.stdout.buffer.write(plain(content.decode(errors="replace"), "\t\n\r").encode() if is_watched else content)
+        sys.stdout.buffer.flush()
+    elif os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device
+        Path(name).write_bytes(content)
+    else:
+        _replace(Path(name).resolve(), content)
+        print(plain(f"Wrote {name}"), file=sys.stderr)
+
+
+def _obstacle(target: Path) -> int | None:
+    if target.is_dir():
+        return errno.EISDIR
+    if not target.parent.is_dir():
+        return errno.ENOENT
+    return None if os.access(target if target.exists() else target.parent, os.W_OK) else errno.EACCES
+
+
+def _replace(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".partita-{secrets.token_hex(8)}")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        draft.unlink(missing_ok=True)
