@@ -11,8 +11,9 @@ from partita import __version__
 from partita.api import middleware, spec
 from partita.api.errors import install_handlers
 from partita.api.fitting import FIT_JOB, fit_job
+from partita.api.inference.errors import AddErrorField
 from partita.api.label_job import LABEL_JOB, label_job
-from partita.api.routers import cluster, datasets, jobs, models, predict, probes, views
+from partita.api.routers import cluster, datasets, inference, jobs, models, predict, probes, views
 from partita.api.shortcut import PredictShortcut
 from partita.jobs import Runtime
 from partita.settings import Settings
@@ -29,6 +30,7 @@ TAGS = {
     "cluster": "Fit without keeping anything.",
     "datasets": "Upload a table once, and use it many times by its `dataset_id`.",
     "jobs": "Fits that run in the background, asked for with `Prefer: respond-async`.",
+    "inference": "The Open Inference Protocol (KServe v2), for existing inference clients.",
     "health": "Probes and metrics.",
 }
 
@@ -45,6 +47,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.add_middleware(PredictShortcut)
     middleware.install(app, settings)
+    app.add_middleware(AddErrorField)
     return app
 
 
@@ -66,7 +69,7 @@ def bare_app() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=_lifespan,
     )
-    for resource in (models, predict, views, cluster, datasets, jobs, probes):
+    for resource in (models, predict, views, cluster, datasets, jobs, inference, probes):
         app.include_router(resource.router)
     app.add_route("/", _to_docs, include_in_schema=False)
     install_handlers(app)

@@ -9,7 +9,7 @@ from typing import Generic
 from fastapi import Request, Response
 
 from partita.api.options import SomeOptions
-from partita.api.reading import minding_line_ends, read_request, reading_memory
+from partita.api.reading import minding_line_ends, read_request
 from partita.api.upload import Upload, receive_upload
 from partita.jobs import Runtime, Work
 from partita.operations.context import Context
@@ -56,7 +56,7 @@ async def with_rows(
 async def with_upload(request: Request, upload: Upload, task: Callable[[Work], Response]) -> Response:
     """Run `task` in a thread until it ends or the caller hangs up, and then discard the upload."""
     try:
-        return await runtime_of(request).runner.run(task, reading_memory(upload), request.receive)
+        return await runtime_of(request).runner.run(task, upload.size, request.receive)
     finally:
         if isinstance(upload.source, Path):
             await asyncio.to_thread(upload.discard)

@@ -57,14 +57,6 @@ def is_json_request(upload: Upload) -> bool:
     return upload.media_type == JSON or (upload.media_type in _UNTYPED and looks_like_json(upload.head(_HEAD_BYTES)))
 
 
-def reading_memory(upload: Upload) -> int:
-    """About the peak of parsing it. Arrays are used where they lie, and JSON is the costliest form."""
-    head = upload.head(64)
-    if head.startswith((b"\x93NUMPY", b"ARROW1")):
-        return upload.size
-    return upload.size * (9 if head.lstrip().startswith((b"{", b"[", b"\x1f\x8b", b"PK")) else 4)
-
-
 def _read_options(options: FileOptions) -> ReadOptions:
     delimiter = "\t" if options.delimiter in ("tab", "\\t") else options.delimiter
     return ReadOptions(
