@@ -19,7 +19,7 @@ from partita.kernels.vector import LANES
 Table = NDArray[np.float32]
 
 _FORMS = {"euclidean": kernels.ROOTS, "haversine": kernels.ARCS} | dict.fromkeys(ABSOLUTE_METRICS, kernels.GAPS)
-_ALWAYS_DOUBLE_ROWS = 512
+ALWAYS_DOUBLE_ROWS = 512
 _PROBED_ROWS = 128
 _WIDE = 16  # from this many columns on, a dot product is worth its check
 
@@ -109,7 +109,7 @@ def _prepared(matrix: Matrix, rescale: bool) -> Side:
     middle = np.sort(probed, axis=0)[len(probed) // 2]
     reach = np.abs(probed - middle).max(axis=1)
     scale = _unit_scale(reach) if rescale else 1.0
-    if len(matrix) > _ALWAYS_DOUBLE_ROWS and reach.any():
+    if len(matrix) > ALWAYS_DOUBLE_ROWS and reach.any():
         gaps = distances_to(probed, probed, "manhattan")
         blurred = np.count_nonzero((gaps > 0) & (gaps < 1e-5 * reach))
         single = np.empty(matrix.shape, np.float32)

@@ -15,17 +15,17 @@ from partita.kernels import silhouette as kernels
 
 _SCORED_AT_ONCE = 64
 _SLAB = 4096
-# Up to this much arithmetic, distances are float64.
-_EXACT_WORK = 5e7
+# Up to this many rows, distances are float64.
+EXACT_ROWS = 500
 
 
 def silhouette_table(matrix: Matrix, labelings: Sequence[Labels], metric: Metric, control: Control) -> Floats:
     """(labelings, n): each row's width. Every labeling has two clusters or more."""
-    n, d = matrix.shape
+    n = len(matrix)
     atoms, labels = _atoms(labelings)
     k = int(labels.max()) + 1
     sizes = np.array([np.bincount(labeling, minlength=k) for labeling in labelings])
-    exact = metric == "precomputed" or n * n * (d + 16) <= _EXACT_WORK
+    exact = metric == "precomputed" or n <= EXACT_ROWS
     costs = None if exact else Costs(Points(matrix), metric)
 
     def widths(chunk: tuple[int, int]) -> Floats:

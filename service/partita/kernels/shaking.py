@@ -27,8 +27,8 @@ def _copy_array(source: NDArray[Any], target: NDArray[Any]) -> None:
         write[position] = read[position]
 
 
-@kernel
-def copy_ledger(source: Ledger, target: Ledger) -> None:
+@inline
+def _copy_ledger(source: Ledger, target: Ledger) -> None:
     """Everything that a swap changes, but for the counts of work and swaps."""
     _copy_array(source.medoids, target.medoids)
     _copy_array(source.slots, target.slots)
@@ -43,7 +43,7 @@ def copy_ledger(source: Ledger, target: Ledger) -> None:
 def shake(ledger: Ledger, saved: Ledger, trials: NDArray[np.int64], work_limit: float) -> int:
     """Each row of `trials` lists the candidates to force in, up to a -1. Returns how many trials the work allowed."""
     totals = ledger.totals
-    copy_ledger(ledger, saved)
+    _copy_ledger(ledger, saved)
     for trial in range(len(trials)):
         cost, slot = totals[COST], np.int64(0)
         for candidate in trials[trial]:
@@ -58,7 +58,7 @@ def shake(ledger: Ledger, saved: Ledger, trials: NDArray[np.int64], work_limit: 
             eager_swaps(ledger, start, np.inf)
             start = 0
         worse = totals[COST] > cost * (1 + 1e-12)
-        copy_ledger(saved if worse else ledger, ledger if worse else saved)
+        _copy_ledger(saved if worse else ledger, ledger if worse else saved)
         if totals[WORK] > work_limit:
             return trial + 1
     return len(trials)
