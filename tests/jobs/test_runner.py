@@ -49,7 +49,7 @@ def test_hanging_up_cancels_the_work(runner, budget):
 
     with pytest.raises(Canceled):
         asyncio.run(runner.run(endless, 500, hang_up))
-    assert (budget.reserved, runner.in_flight) == (0, 0)
+    assert (budget.reserved, runner.working) == (0, set())
 
 
 def test_canceling_the_request_cancels_the_work(runner, budget):

@@ -56,7 +56,7 @@ class _Gauges(Collector):
         for name, meaning, value in (
             ("ready", "1 once the kernels are compiled.", runtime.ready),
             ("store_reachable", "1 while the database answers.", runtime.store_reachable),
-            ("work_in_progress", "Requests that are computing or waiting for memory.", runtime.runner.in_flight),
+            ("work_in_progress", "Requests that are computing or waiting for memory.", len(runtime.runner.working)),
             ("work_waiting", "Requests and jobs that are waiting for memory.", runtime.budget.waiting),
             ("memory_reserved_bytes", "Memory granted to work in progress.", runtime.budget.reserved),
             ("memory_budget_bytes", "Memory that can be granted.", runtime.budget.capacity),

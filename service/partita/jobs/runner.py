@@ -25,14 +25,14 @@ class Runner:
         self._max_in_flight = MAX_IN_FLIGHT + max_waiting
         self._threads = ThreadPoolExecutor(WORKING_THREADS + max_waiting, "partita-work")
         self._store_threads = ThreadPoolExecutor(STORE_THREADS, "partita-store")
-        self.in_flight = 0
+        self.working: set[Work] = set()
 
     async def run(self, task: Callable[[Work], T], memory: int = 0, receive: Receive | None = None) -> T:
         """Call `task` in a thread once `memory` bytes are free.
 
         With the `receive` of a request whose body has been read, the work is canceled when the caller hangs up.
         """
-        if self.in_flight >= self._max_in_flight:
+        if len(self.working) >= self._max_in_flight:
             raise Busy("queue_full", "Too many requests are in progress. Try again later.")
         loop, work = asyncio.get_running_loop(), Work(self._budget)
         watchers: list[asyncio.Task[None]] = []
@@ -42,11 +42,11 @@ class Runner:
                 watchers.append(loop.create_task(_cancel_on_hang_up(receive, work)))
 
         timer = loop.call_later(WATCH_AFTER_SECONDS, watch)
-        self.in_flight += 1
+        self.working.add(work)
         try:
             return await loop.run_in_executor(self._threads, work.perform, task, memory)
         finally:
-            self.in_flight -= 1
+            self.working.remove(work)
             work.cancel()  # stops the thread if this request itself was canceled
             timer.cancel()
             for watcher in watchers:

@@ -48,17 +48,12 @@ class Runtime:
         return self._drain_ends is not None
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
+    async def running(self, *, serving: bool = True) -> AsyncIterator[None]:
+        """A command that only borrows the store is not `serving`: it neither warms up nor takes a server's jobs."""
         pool.configure(self.resources.threads)
         if self.settings.spool_dir:
             self.settings.spool_dir.mkdir(exist_ok=True)
-        threading.Thread(target=self._warm, name="partita-warm", daemon=True).start()
-        # Apart, so that a write which waits for its turn never delays the news of a delete.
-        chores = [
-            self._repeat([self.store.catch_up], TICK_SECONDS, self._stopped),
-            self._repeat([self.jobs.renew_leases, self.jobs.start_waiting_jobs], TICK_SECONDS, self.jobs.wake),
-            self._repeat([self.store.sweep, self._sweep_spool], SWEEP_SECONDS, self._stopped),
-        ]
+        chores = self._start_chores() if serving else []
         try:
             yield
         finally:
@@ -70,6 +65,15 @@ class Runtime:
             self._drain_ends = time.monotonic() + self.settings.drain_seconds
         self.jobs.stop_claiming()
         return self._drain_ends - time.monotonic()
+
+    def _start_chores(self) -> list[threading.Thread]:
+        threading.Thread(target=self._warm, name="partita-warm", daemon=True).start()
+        # Apart, so that a write which waits for its turn never delays the news of a delete.
+        return [
+            self._repeat([self.store.catch_up], TICK_SECONDS, self._stopped),
+            self._repeat([self.jobs.renew_leases, self.jobs.start_waiting_jobs], TICK_SECONDS, self.jobs.wake),
+            self._repeat([self.store.sweep, self._sweep_spool], SWEEP_SECONDS, self._stopped),
+        ]
 
     def _stop(self, chores: list[threading.Thread]) -> None:
         self.jobs.drain(self.begin_drain())
