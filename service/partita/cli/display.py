@@ -1,30 +1,21 @@
-"""What a person sees. Answers go to standard output; progress, warnings and notes go to standard error."""
+"""Answers as a person or a program reads them. Warnings go to standard error."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import shutil
+from collections.abc import Sequence
 
 import numpy as np
-import typer
 from pydantic import BaseModel
-from rich import box
 from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
 
-from partita.cli.text import plain
-from partita.client import Job, Model, Prediction
+from partita.cli.text import note, plain, say
+from partita.client import Model, Prediction
 from partita.schemas.common import Notice
 from partita.schemas.models import ModelSummary
 
 MOST_CLUSTERS = 50
 MOST_NAMES = 12
 WIDEST_HEADING = 24
-_FIXED_WIDTH = 28  # of the columns `cluster`, `rows` and `share`
-
-
-def note(text: str) -> None:
-    typer.echo(plain(text), err=True)
+_FIXED_WIDTH = 26  # of the columns `cluster`, `rows` and `share`
 
 
 def show_warnings(warnings: Sequence[Notice]) -> None:
@@ -33,32 +24,31 @@ def show_warnings(warnings: Sequence[Notice]) -> None:
 
 
 def show_json(answer: BaseModel) -> None:
-    typer.echo(answer.model_dump_json(ensure_ascii=True))
+    print(answer.model_dump_json(ensure_ascii=True), flush=True)
 
 
 def show_model(model: Model) -> None:
-    _say(f"Model {model.id}" + (f" ({model.name})" if model.name else ""))
+    say(f"Model {model.id}" + (f" ({model.name})" if model.name else ""))
     chosen = f", chosen by {model.k_selection.method}" if model.k_selection else ""
     state = "" if model.converged else "; not converged"
-    _say(
-        f"k = {model.k}{chosen}; {model.n_rows:,} rows; {model.algorithm}, {model.metric}; SSE {_number(model.sse)}{state}"
-    )
+    cost = f"total distance {_number(model.cost)}" if model.medoid_indices else f"SSE {_number(model.sse)}"
+    say(f"k = {model.k}{chosen}; {model.n_rows:,} rows; {model.algorithm}, {model.metric}; {cost}{state}")
     shown = _columns_that_fit(model)
     centers = [[_number(value) for value in center] for center in model.centers[:MOST_CLUSTERS, :shown]]
     _show_clusters(model.sizes, [_heading(name) for name in model.columns[:shown]], centers)
     if hidden := model.columns[shown:]:
-        _say(f"Also clustered on: {_some(hidden)}")
+        say(f"Also clustered on: {_some(hidden)}")
     if model.ignored_columns:
-        _say(f"Not clustered on: {_some([f'{column.name} ({column.reason})' for column in model.ignored_columns])}")
+        say(f"Not clustered on: {_some([f'{column.name} ({column.reason})' for column in model.ignored_columns])}")
 
 
 def show_prediction(prediction: Prediction) -> None:
     labels = prediction.labels
     sizes = np.bincount(labels[labels >= 0]).tolist()
-    _say(f"Model {prediction.model_id} labelled {sum(sizes):,} of {len(labels):,} rows")
+    say(f"Model {prediction.model_id} labelled {sum(sizes):,} of {len(labels):,} rows")
     _show_clusters(sizes, [], [[]] * len(sizes))
     if prediction.is_anomaly is not None:
-        _say(f"Anomalies: {prediction.is_anomaly.sum():,}")
+        say(f"Anomalies: {prediction.is_anomaly.sum():,}")
 
 
 def show_models(models: Sequence[ModelSummary]) -> None:
@@ -78,29 +68,6 @@ def show_models(models: Sequence[ModelSummary]) -> None:
     _show_table(["id", "name", "created", "k", "rows"], rows, texts=3)
 
 
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[Job], None] | None]:
-    """A function that moves the bar, or None where there is no terminal to show one."""
-    console = Console(stderr=True)
-    if not console.is_interactive:
-        yield None
-        return
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
-    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Reading", total=None)
-
-        def move(job: Job) -> None:
-            bar.update(task, description="Queued" if job.status == "queued" else label, total=1, completed=job.progress)
-
-        yield move
-
-
-def _say(text: str) -> None:
-    typer.echo(plain(text))
-
-
 def _show_clusters(sizes: Sequence[int], headings: list[str], cells: Sequence[list[str]]) -> None:
     total = max(sum(sizes), 1)
     rows = [
@@ -109,21 +76,19 @@ def _show_clusters(sizes: Sequence[int], headings: list[str], cells: Sequence[li
     ]
     _show_table(["cluster", "rows", "share", *headings], rows)
     if len(sizes) > MOST_CLUSTERS:
-        _say(f"and {len(sizes) - MOST_CLUSTERS:,} more clusters, which --json lists")
+        say(f"and {len(sizes) - MOST_CLUSTERS:,} more clusters, which --json lists")
 
 
-def _show_table(headings: list[str], rows: Iterable[list[str]], texts: int = 0) -> None:
+def _show_table(headings: list[str], rows: list[list[str]], texts: int = 0) -> None:
     """The first `texts` columns are aligned left. A narrow terminal never cuts an ID or a number short."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, heading in enumerate(headings):
-        table.add_column(plain(heading), justify="left" if at < texts else "right")
-    for row in rows:
-        table.add_row(*map(plain, row))
-    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
+    widths = [max(map(cell_len, column)) for column in zip(headings, *rows, strict=True)]
+    for row in (headings, ["-" * width for width in widths], *rows):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        say("  ".join(cell + gaps[at] if at < texts else gaps[at] + cell for at, cell in enumerate(row)))
 
 
 def _columns_that_fit(model: Model) -> int:
-    room = Console().width - _FIXED_WIDTH
+    room = shutil.get_terminal_size().columns - _FIXED_WIDTH
     for at, values in enumerate(model.centers[:MOST_CLUSTERS].T):
         room -= 2 + max(cell_len(_heading(model.columns[at])), *(len(_number(value)) for value in values))
         if room < 0:
@@ -141,5 +106,5 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _number(value: Any) -> str:
+def _number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from partita.cli.running import misuse
-from partita.cli.text import plain
+from partita.cli.exits import misuse
+from partita.cli.text import note, plain
 
 STANDARD = "-"
 FORMATS = ("csv", "parquet", "xlsx", "npy")
@@ -27,8 +27,10 @@ def read_input(file: str | None, dataset_id: str | None) -> Path | bytes | None:
         return Path(file) if os.path.isfile(file) else opened.read()
 
 
-def format_of(out: str, file: str | None) -> Any:
+def format_of(out: str | None, file: str | None) -> Any:
     """CSV keeps the dialect of its input, so a TSV file gives a TSV file."""
+    if out is None:
+        return None
     suffix = Path(out).suffix.lower()
     if out == STANDARD or (suffix == ".tsv" and ".tsv" in Path((file or "").lower()).suffixes):
         return "csv"
@@ -53,14 +55,15 @@ def check_outputs(file: str | None, as_json: bool, *outputs: str | None) -> None
 
 def write(name: str, content: bytes) -> None:
     if name == STANDARD:
-        is_watched = sys.stdout.isatty()
-        sys.stdout.buffer.write(plain(content.decode(errors="replace"), "\t\n\r").encode() if is_watched else content)
+        if sys.stdout.isatty():
+            content = plain(content.decode(errors="replace").replace("\r\n", "\n"), keep="\t\n").encode()
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     elif os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device
         Path(name).write_bytes(content)
     else:
         _replace(Path(name).resolve(), content)
-        print(plain(f"Wrote {name}"), file=sys.stderr)
+        note(f"Wrote {name}")
 
 
 def _obstacle(target: Path) -> int | None:

@@ -44,7 +44,7 @@ class Clustering(models.Fit):
         return _with_columns(frame, {"cluster": self.labels})
 
 
-class Model(Clustering, models.ModelInfo):  # type: ignore[misc]
+class Model(Clustering, models.ModelInfo):
     """A stored model. It has `labels` only where it comes from a fit or an update."""
 
 
@@ -65,7 +65,7 @@ class Prediction(predict.Prediction):
         return _with_columns(frame, columns | anomalies if self.is_anomaly is not None else columns)
 
 
-class Assignment(Prediction, predict.Assignment):  # type: ignore[misc]
+class Assignment(Prediction, predict.Assignment):
     """A prediction, with the centres, sizes and SSE of its rows."""
 
 

@@ -85,7 +85,7 @@ class Sender(Session):
         """Lists and stored datasets go as JSON. Anything else is a file, with its options in the query string."""
         send = send or self._send
         if isinstance(rows, DatasetSummary):
-            rows, options = None, options | {"dataset_id": rows.id}
+            options, rows = options | {"dataset_id": rows.id}, None
         if rows is None or isinstance(rows, list | tuple | dict):
             body = json_body(options if rows is None else options | {"data": rows})
             return (yield from send(replace(request, body=body)))
@@ -149,7 +149,7 @@ class Sender(Session):
             yield min(max(waited / 20, QUICKEST_POLL_SECONDS), SLOWEST_POLL_SECONDS)
 
     def _send_fit(self, progress: Progress | None, request: Request) -> Steps[httpx.Response]:
-        """The model, also where the answer is a job. A caller who gives up has no use for that job, so it is canceled."""
+        """The model, also where the answer is a job. That job is canceled if the caller gives up."""
         response = yield from self._send(request)
         if response.status_code != httpx.codes.ACCEPTED:
             return response
