@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 from partita.errors import StorageFull, Unavailable
 from partita.settings import Settings
@@ -15,7 +16,7 @@ from tests.store.records import cells, new_dataset, new_model
 
 @pytest.fixture
 def small_disk(tmp_path):
-    command = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", tmp_path]
+    command = ["mount", "-t", "tmpfs", "-o", "size=44m", "tmpfs", tmp_path]
     if os.name != "posix" or os.geteuid() or subprocess.run(command, capture_output=True).returncode:
         pytest.skip("needs the right to mount a small file system")
     yield tmp_path
@@ -119,3 +120,20 @@ def test_a_replica_without_the_shared_bodies_names_the_setting(connect, tmp_path
     connect().put_dataset(dataset, table)
     with pytest.raises(Unavailable, match="PARTITA_BODIES"):
         connect(bodies=str(tmp_path / "elsewhere")).get_table(dataset.id)
+
+
+def test_any_failure_of_remote_storage_is_an_outage_that_passes(connect, monkeypatch):
+    store = connect(bodies="memory://failing")
+    dataset = put_dataset(store)
+    store.cache.forget(None)
+
+    def away(*arguments, **options):
+        raise RuntimeError("could not connect to the endpoint")
+
+    with monkeypatch.context() as patch:
+        for method in ("open", "cat_file", "rm_file"):
+            patch.setattr(MemoryFileSystem, method, away)
+        for call in (lambda: put_dataset(store), lambda: store.get_table(dataset)):
+            with pytest.raises(Unavailable, match="PARTITA_BODIES"):
+                call()
+    assert_holds(store, [dataset], [])

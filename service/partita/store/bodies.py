@@ -30,13 +30,13 @@ class Bodies:
     @contextmanager
     def write_with(self, table: Table | None) -> Iterator[tuple[Connection, str | None]]:
         """Save `table`, then open the transaction that must record the body's name."""
-        self._require_room(table.nbytes if table is not None else 0)
+        self._require_room(0)  # for the record; the shelf sees to the body
         if table is None:
             with self._database.write() as connection:
                 yield connection, None
             return
         body = f"{secrets.token_hex(16)}.table"
-        with self._database.write() as connection:
+        with self._database.write(synced=False) as connection:
             connection.execute(insert(loose_bodies), {"body": body, "remove_at": time.time() + WRITE_SECONDS})
         try:
             with _failures_explained():
@@ -73,7 +73,7 @@ class Bodies:
                 self._shelf.remove(body)
                 removed.append(body)
         if removed:
-            with self._database.write() as connection:
+            with self._database.write(synced=False) as connection:
                 connection.execute(delete(loose_bodies).where(loose_bodies.c.body.in_(removed)))
 
 

@@ -12,9 +12,13 @@ from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
 
 from partita.errors import PartitaError, Unavailable
 from partita.store.schema import REVISION
-from partita.store.space import disk_full
+from partita.store.space import RESERVE_BYTES, disk_full
 
 PATIENCE_SECONDS = 30
+# Larger pages take a model's labels in fewer system calls; beyond this size, small commits pay for it.
+SQLITE_PAGE_BYTES = 16 << 10
+# The sweep empties the write-ahead log. A commit has to do so only if it has grown this much since.
+SQLITE_LOG_BYTES = RESERVE_BYTES // 2
 POSTGRES_WRITE_LOCK = int.from_bytes(b"partita")
 POSTGRES_DISK_FULL = "53100"
 # Without these, a database that vanishes without closing its connections is noticed only after many minutes.
@@ -24,9 +28,9 @@ POSTGRES_TIMEOUTS = {"connect_timeout": "3", "tcp_user_timeout": "5000", "keepal
 class Database:
     """Writes take turns, in every process, so what a transaction has read stays true until it commits."""
 
-    def __init__(self, engine: Engine, begin_write: str, *, one_connection: bool = False) -> None:
+    def __init__(self, engine: Engine, *, one_connection: bool = False) -> None:
         self._engine = engine
-        self._begin_write = begin_write
+        self._begin_write = _begin_sqlite if engine.name == "sqlite" else _begin_postgres
         # SQLite's own waiting sleeps and retries; a lock hands over at once.
         self._write_turn = threading.Lock() if engine.name == "sqlite" else nullcontext()
         self._read_turn: AbstractContextManager[Any] = self._write_turn if one_connection else nullcontext()
@@ -50,7 +54,7 @@ class Database:
             **({"pool_size": 8, "max_overflow": -1} if file else {"poolclass": StaticPool}),
         )
         event.listen(engine, "connect", _prepare_sqlite)
-        return cls(engine, "BEGIN IMMEDIATE", one_connection=file is None)
+        return cls(engine, one_connection=file is None)
 
     @classmethod
     def postgres(cls, address: str) -> "Database":
@@ -61,12 +65,7 @@ class Database:
             )
         except ImportError:
             raise Unavailable("missing_extra", "PostgreSQL needs Partita's `postgres` extra. Install it.") from None
-        # The timeout frees the lock if its holder freezes.
-        begin_write = (
-            f"SELECT set_config('idle_in_transaction_session_timeout', '{PATIENCE_SECONDS}s', true),"
-            f" pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})"
-        )
-        return cls(engine, begin_write)
+        return cls(engine)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -74,11 +73,20 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends, or leaves no trace."""
+    def write(self, *, synced: bool = True) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or leaves no trace.
+
+        Housekeeping need not be `synced`: it then survives a crash of the process, but may be undone by a power cut.
+        """
         with _failures_explained(), self._write_turn, self._engine.begin() as connection:
-            connection.exec_driver_sql(self._begin_write)
+            self._begin_write(connection, synced)
             yield connection
+
+    def checkpoint(self) -> None:
+        """Move SQLite's log into its main file, so that no request has to. PostgreSQL does that by itself."""
+        if self._engine.name == "sqlite":
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -102,8 +110,24 @@ class Database:
                 raise Unavailable("store_unavailable", detail) from None
 
 
+def _begin_sqlite(connection: Connection, synced: bool) -> None:
+    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if synced else 'NORMAL'}")
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _begin_postgres(connection: Connection, synced: bool) -> None:
+    # The timeout frees the lock if its holder freezes.
+    settings = f"set_config('idle_in_transaction_session_timeout', '{PATIENCE_SECONDS}s', true)"
+    if not synced:
+        settings += ", set_config('synchronous_commit', 'off', true)"
+    connection.exec_driver_sql(f"SELECT {settings}, pg_advisory_xact_lock({POSTGRES_WRITE_LOCK})")
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.executescript(f"PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit={32 << 20}")
+    connection.executescript(
+        f"PRAGMA foreign_keys=ON; PRAGMA page_size={SQLITE_PAGE_BYTES};"
+        f"PRAGMA wal_autocheckpoint={SQLITE_LOG_BYTES // SQLITE_PAGE_BYTES}; PRAGMA journal_size_limit={RESERVE_BYTES}"
+    )
     deadline = time.monotonic() + PATIENCE_SECONDS
     # The file remembers these two. Workers that start together race to set them, and here SQLite does not wait.
     while connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":

@@ -124,7 +124,7 @@ class JobTable:
 
     def renew(self, progress: Mapping[Claim, float]) -> list[Claim]:
         """Extend these leases and record their progress. Returns the claims that are lost."""
-        with self._database.write() as connection:
+        with self._database.write(synced=False) as connection:
             return [
                 claim
                 for claim, done in progress.items()

@@ -1,7 +1,5 @@
 """From settings to a store."""
 
-from functools import partial
-
 from partita.errors import StorageFull, Unavailable
 from partita.resources import Resources
 from partita.settings import Settings
@@ -23,17 +21,19 @@ def open_store(settings: Settings) -> Store:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         shelf = open_shelf(settings.bodies or str(settings.data_dir / "bodies"))
     except OSError as error:
-        detail = f"{error.filename} cannot be used: {error.strerror}. Check PARTITA_DATA_DIR and PARTITA_BODIES."
+        reason = f"{error.filename or 'The storage'} cannot be used: {error.strerror or type(error).__name__}"
+        detail = f"{reason}. Check PARTITA_DATA_DIR and PARTITA_BODIES."
         raise Unavailable("store_unavailable", detail) from error
     if settings.store == "sqlite":
         database = Database.sqlite(settings.data_dir / SQLITE_FILE)
-        return Store(settings, database, shelf, Cache(memory), partial(require_space, settings.data_dir))
+        # What goes into SQLite lies in its log first, and so takes twice its size for a while.
+        return Store(settings, database, shelf, Cache(memory), lambda n: require_space(settings.data_dir, 2 * n))
     return Store(settings, Database.postgres(settings.store), shelf, Cache(memory), lambda nbytes: None)
 
 
 def _memory_store(settings: Settings, memory: int) -> Store:
     """Half of the memory holds what is stored, and half caches what is derived from it."""
-    database, shelf, capacity = Database.sqlite(None), MemoryShelf(), memory // 2
+    database, capacity = Database.sqlite(None), memory // 2
 
     def require_room(nbytes: int) -> None:
         with database.read() as connection:
@@ -43,4 +43,5 @@ def _memory_store(settings: Settings, memory: int) -> Store:
             detail = f"The memory store's {capacity >> 20} MiB are full. Delete datasets or models, or store on disk."
             raise StorageFull("storage_full", detail)
 
+    shelf = MemoryShelf(require_room)
     return Store(settings, database, shelf, Cache(memory - capacity), require_room)

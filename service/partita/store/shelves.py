@@ -1,7 +1,9 @@
 """The places where table bodies can lie: a folder, an fsspec URL, or memory."""
 
+import errno
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -53,22 +55,26 @@ class UrlShelf:
             self._files, self._root = fsspec.url_to_fs(url)
         except (ImportError, ValueError) as error:
             raise Unavailable("bodies_unavailable", f"PARTITA_BODIES cannot be used: {error}") from None
-        self._files.makedirs(self._root, exist_ok=True)
+        with _as_os_error():
+            self._files.makedirs(self._root, exist_ok=True)
 
     def save(self, name: str, table: Table) -> None:
-        with self._files.open(f"{self._root}/{name}", "wb") as file:
+        with _as_os_error(), self._files.open(f"{self._root}/{name}", "wb") as file:
             save_table(table, file)
 
     def load(self, name: str) -> Table:
-        return load_table(self._files.cat_file(f"{self._root}/{name}"))
+        with _as_os_error():
+            content = self._files.cat_file(f"{self._root}/{name}")
+        return load_table(content)
 
     def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), _as_os_error():
             self._files.rm_file(f"{self._root}/{name}")
 
 
 class MemoryShelf:
-    def __init__(self) -> None:
+    def __init__(self, require_room: Callable[[int], None]) -> None:
+        self._require_room = require_room
         self._tables: dict[str, Table] = {}
 
     @property
@@ -76,6 +82,7 @@ class MemoryShelf:
         return sum(table.nbytes for table in list(self._tables.values()))
 
     def save(self, name: str, table: Table) -> None:
+        self._require_room(table.nbytes)
         self._tables[name] = table
 
     def load(self, name: str) -> Table:
@@ -86,6 +93,17 @@ class MemoryShelf:
 
     def remove(self, name: str) -> None:
         self._tables.pop(name, None)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Each protocol's client raises errors of its own kind when its server is away."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise OSError(errno.EIO, type(error).__name__) from error
 
 
 def open_shelf(location: str) -> Shelf:

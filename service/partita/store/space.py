@@ -5,8 +5,8 @@ from pathlib import Path
 
 from partita.errors import StorageFull
 
-# Deleting also writes to the database, so the last of the disk is kept for that.
-RESERVE_BYTES = 16 << 20
+# The last of the disk is kept for emptying SQLite's log and for deleting, which also writes.
+RESERVE_BYTES = 32 << 20
 
 
 def disk_full() -> StorageFull:

@@ -39,6 +39,7 @@ NAME_BYTES = 256
 MAX_MODEL_BYTES = 500_000_000  # the most that both databases can hand back in one value
 
 _MODEL = select(models.c.document).where(models.c.id == bindparam("reference"), unexpired(models))
+_ADD_MODEL, _ADD_ATTACHMENTS = insert(models), insert(attachments)
 _NEWEST_OF_NAME = (
     select(models.c.id)
     .where(models.c.name == bindparam("reference"), unexpired(models))
@@ -183,6 +184,7 @@ class Store:
             for table in (receipts, jobs, changes):
                 connection.execute(delete(table).where(table.c.expires_at <= NOW))
         self._bodies.remove_loose()
+        self._database.checkpoint()
 
     def close(self) -> None:
         self._database.close()
@@ -198,9 +200,9 @@ class Store:
             raise TooLarge("model_too_large", detail)
         self._require_room(nbytes)
         with self._database.write() as connection:
-            connection.execute(insert(models), {**row, "document": document})
+            connection.execute(_ADD_MODEL, {**row, "document": document})
             if parts:
-                connection.execute(insert(attachments), parts)
+                connection.execute(_ADD_ATTACHMENTS, parts)
             if model.name:
                 announce(connection, [model.name])
             in_same_transaction(connection)
