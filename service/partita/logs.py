@@ -1,4 +1,8 @@
-"""One JSON object per line on standard output. Keys, rows, query strings and exception messages stay out of it."""
+"""One JSON object per line on standard output.
+
+Keys, rows and query strings stay out of it. So does the text of exceptions, warnings and libraries' own messages, which
+may quote a cell: they are logged by their place in the source.
+"""
 
 import logging
 import os
@@ -6,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +23,7 @@ MAX_WAITING_LINES = 50_000
 ATOMIC_WRITE_BYTES = 4096  # a longer write to a pipe can mix with another worker's
 
 _RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"}
+_DISCREET_LOGGERS = ("partita", "uvicorn")
 _JSON = orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE
 
 
@@ -37,10 +43,13 @@ class Journal(logging.Handler):
         self._lines.append(orjson.dumps(entry, default=str, option=_JSON))
 
     def emit(self, record: logging.LogRecord) -> None:
-        fields = {name: value for name, value in vars(record).items() if name not in _RECORD_FIELDS}
+        if record.name.startswith(_DISCREET_LOGGERS):
+            message = record.getMessage().strip().encode(errors="replace").decode()
+            fields = {name: value for name, value in vars(record).items() if name not in _RECORD_FIELDS}
+        else:
+            message, fields = "A library reported a problem.", {"place": f"{record.pathname}:{record.lineno}"}
         if record.exc_info and record.exc_info[1]:
             fields["exception"] = _trace(record.exc_info[1])
-        message = record.getMessage().strip().encode(errors="replace").decode()
         self.write(record.levelname.lower(), message, {"logger": record.name, **fields})
 
     def flush(self) -> None:
@@ -69,7 +78,7 @@ def configure(level: str) -> None:
     """Send this process's logging and warnings to one journal."""
     logging.basicConfig(handlers=[Journal(sys.stdout.fileno())], level=logging.WARNING, force=True)
     logging.getLogger("partita").setLevel(level.upper())
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
 
 
 def request_journal() -> Journal | None:
@@ -78,8 +87,11 @@ def request_journal() -> Journal | None:
     return journals[0] if journals and logging.getLogger("partita").isEnabledFor(logging.INFO) else None
 
 
+def _log_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
+    logging.getLogger(__name__).warning(category.__name__, extra={"place": f"{filename}:{lineno}"})
+
+
 def _trace(error: BaseException) -> dict[str, Any]:
-    """Where it happened, without the message: libraries quote the values that they choke on."""
     frames = traceback.extract_tb(error.__traceback__)
     trace: dict[str, Any] = {
         "type": f"{type(error).__module__}.{type(error).__qualname__}",

@@ -3,12 +3,14 @@
 import gc
 import ipaddress
 import logging
+import multiprocessing
 import os
 import secrets
 import signal
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -121,6 +123,7 @@ def _load_app(settings: Settings) -> Any:
     """Runs in each worker, once uvicorn has installed its signal handlers."""
     if settings.workers > 1:
         logs.configure(settings.log_level)
+        threading.Thread(target=_stop_with_supervisor, name="partita-orphan", daemon=True).start()
     sys.setswitchinterval(SWITCH_SECONDS)
     for library in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):  # each reads its variable when it is imported
         os.environ.setdefault(library, str(Resources.of(settings).threads))
@@ -137,6 +140,13 @@ def _load_app(settings: Settings) -> Any:
     for stop in STOP_SIGNALS:
         _also_on(stop, app.state.runtime.begin_drain)
     return app
+
+
+def _stop_with_supervisor() -> None:
+    """A worker that outlived a killed supervisor would hold the port against the restart."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _also_on(stop: signal.Signals, action: Callable[[], object]) -> None:

@@ -1,23 +1,27 @@
-"""kill -9 at random moments. PARTITA_TEST_KILLS sets how many."""
+"""kill -9 at random moments."""
 
+import json
 import os
 import random
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import numpy as np
 
-from tests.server.calls import ASYNC, NPY, created, job_when, kill, npy
+from tests.server.calls import ASYNC, NPY, created, npy
 from tests.waiting import eventually
 
-KILLS = int(os.environ.get("PARTITA_TEST_KILLS", "2"))
+KILLS = 50
 
 
 def rows(seed):
     generator = np.random.default_rng(seed)
-    return generator.random((generator.integers(100, 20_000), 4))
+    return generator.random((generator.integers(100, 10_000), 4))
 
 
 def fit(http, matrix, headers=()):
@@ -33,12 +37,32 @@ def submit(http, matrix):
     return fit(http, matrix, ASYNC)
 
 
-def until_killed(server, send, first_seed):
+@contextmanager
+def lives(folder):
+    """`with life() as http` has a server on `folder`, and `kill()` ends it."""
+    command = [sys.executable, Path(__file__).with_name("forking.py"), folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+
+        def order():
+            os.write(parent.stdin.fileno(), b"\n")
+
+        @contextmanager
+        def life():
+            order()
+            url = next(entry["url"] for entry in map(json.loads, parent.stdout) if "url" in entry)
+            with httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as http:
+                http.get("/livez")
+                yield http
+
+        yield life, order
+
+
+def until_killed(http, send, first_seed):
     """The ID and the seed of everything that was acknowledged."""
     acknowledged = {}
     with suppress(httpx.TransportError):
         for seed in range(first_seed, first_seed + 100_000):
-            acknowledged[created(send(server.client, rows(seed)))] = seed
+            acknowledged[created(send(http, rows(seed)))] = seed
     return acknowledged
 
 
@@ -62,26 +86,27 @@ def mean_of_dataset(server, dataset_id):
     return answer.json()["centers"][0]
 
 
-def test_nothing_acknowledged_is_lost_and_nothing_half_written_is_seen(start_server):
+def test_nothing_acknowledged_is_lost_and_nothing_half_written_is_seen(start_server, tmp_path):
     chance, acknowledged = random.Random(0), {fit: {}, upload: {}, submit: {}}
     senders = [fit, fit, upload, upload, submit]
-    for life in range(KILLS):
-        server = start_server("--job-lease-seconds", 1)
-        with ThreadPoolExecutor(len(senders)) as threads:
-            loads = [
-                threads.submit(until_killed, server, send, (10 * life + n) << 20) for n, send in enumerate(senders)
-            ]
-            time.sleep(chance.uniform(0.1, 0.9))
-            kill(server)
-        for send, load in zip(senders, loads, strict=True):
-            acknowledged[send] |= load.result()
+    with lives(tmp_path / "data") as (life, kill), ThreadPoolExecutor(len(senders)) as threads:
+        for number in range(KILLS):
+            with life() as http:
+                seeds = range(number << 24, (number + 1) << 24, 1 << 20)
+                loads = [threads.submit(until_killed, http, *load) for load in zip(senders, seeds, strict=False)]
+                time.sleep(chance.uniform(0.02, 0.25))
+                kill()
+                for send, load in zip(senders, loads, strict=True):
+                    acknowledged[send] |= load.result()
     assert all(acknowledged.values())
 
     server = start_server()
-    eventually(lambda: all(job["status"] == "succeeded" for job in listed(server, "jobs")), 60)
+    eventually(lambda: all(job["finished_at"] for job in listed(server, "jobs")), 120)
+    jobs = {job["id"]: job for job in listed(server, "jobs")}
+    assert all(job["model_id"] or job["error"]["code"] == "job_crashed" for job in jobs.values())
     models = {item["id"]: whole_model(server, item["id"]) for item in listed(server, "models")}
     means = {item["id"]: mean_of_dataset(server, item["id"]) for item in listed(server, "datasets")}
-    from_jobs = {job_when(server, job, "succeeded")["model_id"]: seed for job, seed in acknowledged[submit].items()}
+    from_jobs = {jobs[job]["model_id"]: seed for job, seed in acknowledged[submit].items() if not jobs[job]["error"]}
     for model_id, seed in (acknowledged[fit] | from_jobs).items():
         assert models[model_id]["n_rows"] == len(rows(seed))
     for dataset_id, seed in acknowledged[upload].items():

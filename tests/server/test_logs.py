@@ -1,6 +1,8 @@
 import json
 import logging
 import os
+import subprocess
+import sys
 
 from partita.logs import MAX_WAITING_LINES, Journal
 
@@ -19,6 +21,19 @@ def test_an_exception_is_logged_by_its_place_and_not_its_message(tmp_path):
     assert (line["level"], line["request_id"], line["exception"]["type"]) == ("error", "r1", "builtins.ValueError")
     assert __file__ in line["exception"]["stack"][0]
     assert "private" not in text
+
+
+def test_what_a_library_says_is_logged_by_its_place_alone():
+    script = """
+import logging, warnings
+from partita import logs
+logs.configure("info")
+logging.getLogger("some.reader").error("cannot parse %r", "a private cell")
+warnings.warn("a private cell overflows", RuntimeWarning)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert [json.loads(line)["place"] for line in ended.stdout.splitlines()] == ["<string>:5", "<string>:6"]
+    assert "private" not in ended.stdout + ended.stderr
 
 
 def test_a_reader_that_stalls_costs_the_oldest_lines_and_blocks_nobody():

@@ -1,6 +1,8 @@
 """Several workers on SQLite, and replicas on PostgreSQL."""
 
-from contextlib import closing
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
 
@@ -40,15 +42,27 @@ def test_workers_share_models_names_deletes_and_metrics(start_server):
     assert answers(first) == answers("shop") == {first}
     assert metric(server, 'partita_http_requests_total{method="POST",route="/v1/models/{id}/predict"') == 40
     second = created(server.client.post("/v1/models", json=PAIRS | {"name": "shop"}))
-    eventually(lambda: answers("shop") == {second}, 5)
+    eventually(lambda: answers("shop") == {second})
     server.client.delete(f"/v1/models/{second}")
-    eventually(lambda: answers(second) == {None} and answers("shop") == {first}, 5)
+    eventually(lambda: answers(second) == {None} and answers("shop") == {first})
     assert stop(server) == 0
 
 
+def test_workers_do_not_outlive_a_killed_supervisor(start_server):
+    server = start_server("--workers", 2)
+    kill(server)
+
+    def port_is_free():
+        with suppress(OSError), socket.create_server(("127.0.0.1", server.client.base_url.port)):
+            return True
+
+    eventually(port_is_free, 60)
+
+
 def test_a_dead_replicas_job_is_finished_once_by_another(postgres, start_server, tmp_path):
-    shared = "--store", postgres, "--bodies", tmp_path / "bodies", "--job-lease-seconds", 2
-    replicas = [start_server(*shared, "--data-dir", tmp_path / name) for name in "ab"]
+    shared = "--store", postgres, "--bodies", f"local://{tmp_path}/bodies", "--job-lease-seconds", 3
+    with ThreadPoolExecutor() as threads:
+        replicas = list(threads.map(lambda name: start_server(*shared, "--data-dir", tmp_path / name), "ab"))
     dataset = created(replicas[0].client.post("/v1/datasets", content=NOISE, headers=NPY))
     fit = slow_options(2) | {"dataset_id": dataset}
     job_id = created(replicas[0].client.post("/v1/models", json=fit, headers=ASYNC))

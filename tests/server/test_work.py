@@ -1,11 +1,11 @@
 """Jobs, hanging up and draining, against a real server."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlencode
 
-import httpx
-import pytest
-
-from tests.server.calls import ASYNC, PAIRS, created, job_when, metric, slow_fit, stop
+from tests.server.calls import ASYNC, NOISE, NPY, PAIRS, created, job_when, metric, slow_fit, slow_options, stop
 from tests.waiting import eventually
 
 
@@ -39,16 +39,17 @@ def test_the_queue_is_bounded_and_canceled_jobs_stop(start_server):
     assert server.client.post("/v1/models", json=PAIRS).status_code == 201
     for job_id in waiting + running:
         assert server.client.post(f"/v1/jobs/{job_id}/cancel").json()["status"] == "canceled"
-    eventually(lambda: is_idle(server), 5)
+    eventually(lambda: is_idle(server))
     canceled = server.client.get("/v1/jobs?status=canceled").json()["items"]
     assert [job["model_id"] for job in canceled] == [None] * 4
 
 
 def test_a_fit_stops_when_its_caller_hangs_up(server):
     before = server.client.get("/v1/models").json()
-    with pytest.raises(httpx.ReadTimeout):
-        slow_fit(server, 100, timeout=httpx.Timeout(30, read=0.5))
-    eventually(lambda: metric(server, "partita_work_in_progress") == 0 and is_idle(server), 5)
+    with closing(HTTPConnection(server.url.removeprefix("http://"))) as caller:
+        caller.request("POST", f"/v1/models?{urlencode(slow_options(100))}", NOISE, NPY)
+        eventually(lambda: not is_idle(server))
+    eventually(lambda: metric(server, "partita_work_in_progress") == 0 and is_idle(server))
     assert server.client.get("/v1/models").json() == before
 
 
@@ -58,7 +59,7 @@ def test_sigterm_lets_requests_and_jobs_finish(start_server):
     job_when(server, job_id, "running")
     with ThreadPoolExecutor() as threads:
         request = threads.submit(slow_fit, server, 1)
-        eventually(lambda: metric(server, "partita_work_in_progress"))
+        eventually(lambda: metric(server, "partita_work_in_progress") or request.done())
         assert stop(server) == 0
     assert request.result().status_code == 201
     assert start_server().client.get(f"/v1/jobs/{job_id}").json()["status"] == "succeeded"
