@@ -67,8 +67,7 @@ def prepare(context: Context, rows: Rows, options: ClusterOptions) -> Prepared:
     wanted = feature_options(options)
 
     def build() -> Prepared:
-        context.reserve(rows.table.nbytes)
-        plan, features = learn_plan(rows.table, wanted, _weights(options))
+        plan, features = learn_plan(rows.table, wanted, _weights(options), context.reserve)
         return Prepared(plan, features, Points(features.matrix))
 
     if rows.dataset_id is None or options.weights is not None:

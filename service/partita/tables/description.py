@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from partita.tables.blocks import Array
 from partita.tables.column import Column, json_ready
 from partita.tables.features.encoding import masked
 from partita.tables.features.statistics import Summary
@@ -16,7 +15,8 @@ _PREVIEW_ROWS = 5
 
 def describe(table: Table) -> dict[str, Any]:
     if table.matrix is not None:
-        columns = _ranges(masked(table.matrix, table.missing_numbers))
+        marks = table.missing_numbers
+        columns = _ranges(Summary.of(masked(table.matrix, marks)) if marks else table.summary, table.n_rows)
     else:
         columns = [_facts(column, table.missing_numbers) for column in table.columns]
     source = asdict(table.origin) | {"header": table.named}
@@ -29,12 +29,11 @@ def describe(table: Table) -> dict[str, Any]:
     }
 
 
-def _ranges(matrix: Array) -> list[dict[str, Any]]:
-    summary = Summary.of(matrix)
+def _ranges(summary: Summary, n_rows: int) -> list[dict[str, Any]]:
     return [
         {
             "type": "number" if count else "empty",
-            "missing": len(matrix) - int(count),
+            "missing": n_rows - int(count),
             "min": json_ready(low),
             "max": json_ready(high),
             "width": None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import polars as pl
 from partita.errors import Invalid, Notice
 from partita.tables.blocks import Array
 from partita.tables.column import Column, Kind, json_ready, plain_number
+from partita.tables.features.statistics import Summary
 from partita.tables.inference import type_columns
 from partita.tables.options import Origin
 from partita.tables.series import whole_if_possible
@@ -22,7 +23,7 @@ _NPY = Origin("npy")
 _ARROW = Origin("arrow")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Immutable rows. Plain numbers are held as one `matrix`, with NaN for missing; anything else as `columns`."""
 
@@ -62,6 +63,12 @@ class Table:
     @property
     def nbytes(self) -> int:
         return self.matrix.nbytes if self.matrix is not None else sum(column.nbytes for column in self.columns)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Of `matrix`, whatever `na_values` says. Describing a dataset computes it, which spares its fits a pass."""
+        assert self.matrix is not None
+        return Summary.of(self.matrix)
 
     @property
     def missing_numbers(self) -> list[float]:

@@ -13,7 +13,7 @@ from partita.tables.features.statistics import Summary
 from partita.tables.table import Table
 from partita.tables.wording import listed, quoted
 
-_SAMPLE_CELLS = 200_000
+_PLACEHOLDER_CELLS, _VARIANCE_CELLS = 200_000, 20_000  # sampled; a placeholder may be rare
 _NEGLIGIBLE = 0.001
 _WIDE = 100  # with more features than this, many are bound to have a small share
 _QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?( \D{1,6}|[a-z°µ/]{1,4})?")
@@ -24,21 +24,27 @@ def advise(table: Table, plan: FeaturePlan, matrix: Array, summary: Summary) -> 
     """`matrix` is in the user's units, with NaN for what is missing."""
     if plan.options.metric in ("precomputed", "haversine"):
         return ()
-    step = matrix.size // max(_SAMPLE_CELLS, 200 * matrix.shape[1])
-    sample = matrix if step < 2 else matrix[np.random.default_rng(0).integers(len(matrix), size=len(matrix) // step)]
-    notices = [_placeholder(plan, sample, summary), _unscaled(plan, sample, summary), _numbers_as_text(table, plan)]
+    notices = [_placeholder(plan, matrix, summary), _unscaled(plan, matrix, summary), _numbers_as_text(table, plan)]
     if table.named:
         notices += [_geographic(plan, summary), _repeated_identifier(table, plan)]
     return tuple(notice for notice in notices if notice)
 
 
-def _placeholder(plan: FeaturePlan, sample: Array, summary: Summary) -> Notice | None:
+def _sample(matrix: Array, cells: int) -> Array:
+    rows = max(cells // matrix.shape[1], 1000)
+    return (
+        matrix if len(matrix) < 2 * rows else matrix.take(np.random.default_rng(0).integers(len(matrix), size=rows), 0)
+    )
+
+
+def _placeholder(plan: FeaturePlan, matrix: Array, summary: Summary) -> Notice | None:
     """A round number that lies far beyond the other values, in several columns or in the form -999."""
     lows, highs = summary.low.tolist(), summary.high.tolist()
     ends = Counter([low for low in lows if low < 0] + [high for high in highs if high in _NINES])
     for value, count in ends.most_common(3):
         if value not in _NINES and (count < 2 or value % 1):
             continue
+        sample = _sample(matrix, _PLACEHOLDER_CELLS)
         names = [
             plan.columns[at]
             for at in np.flatnonzero((summary.low == value) | (summary.high == value))[:_WIDE]
@@ -62,10 +68,11 @@ def _stands_apart(value: float, column: Array) -> bool:
     return bool(np.abs(others - value).min() > 2 * others.std())
 
 
-def _unscaled(plan: FeaturePlan, sample: Array, summary: Summary) -> Notice | None:
+def _unscaled(plan: FeaturePlan, matrix: Array, summary: Summary) -> Notice | None:
     options, inputs = plan.options, plan.selection.inputs
     if options.scale != "none" or options.metric == "gower" or not 1 < len(inputs) <= _WIDE:
         return None
+    sample = _sample(matrix, _VARIANCE_CELLS)
     values = np.where(np.isnan(sample), plan.fill, sample)
     center = plan.fill
     if options.transform == "log1p":

@@ -8,7 +8,7 @@ import polars as pl
 from partita.errors import Invalid, Notice, TooLarge
 from partita.tables.blocks import Array, row_blocks
 from partita.tables.conventions import missing_words
-from partita.tables.features.selection import Input
+from partita.tables.features.selection import FeatureOptions, Input
 from partita.tables.series import stripped
 from partita.tables.table import Table
 from partita.tables.wording import cell, counted, listed, quoted
@@ -46,18 +46,24 @@ def feature_names(inputs: Sequence[Input]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[Array, list[Notice]]:
+def encoded_bytes(table: Table, inputs: Sequence[Input], options: FeatureOptions) -> int:
+    """The size of the matrix that `encode` gives, or more. Raises if the categories make it too large."""
+    slots = sum(item.width for item in inputs if item.kind == "category")
+    _check_slots(table, slots)
+    if table.matrix is not None and not slots:
+        return table.n_rows * len(inputs) * _float_type(table, options).itemsize
+    if len(inputs) == 1 and inputs[0].kind == "embedding" and table.width(inputs[0].position) == inputs[0].width:
+        return int(table.column(inputs[0].position).values.estimated_size())
+    return table.n_rows * sum(item.width for item in inputs) * 8
+
+
+def encode(table: Table, inputs: Sequence[Input], options: FeatureOptions | None = None) -> tuple[Array, list[Notice]]:
     """A C-contiguous float matrix: read-only if it is the table's own memory, else the caller's to change."""
     if table.matrix is not None and all(item.kind == "number" for item in inputs):
-        return plain_numbers(table, [item.position for item in inputs]), []
+        return plain_numbers(table, options, [item.position for item in inputs]), []
     width = sum(item.width for item in inputs)
     slots = sum(item.width for item in inputs if item.kind == "category")
-    if table.n_rows * slots > _MAX_ENCODED_CELLS:
-        raise TooLarge(
-            "too_many_cells",
-            f"{table.n_rows:,} rows of {slots:,} categories pass the limit of {_MAX_ENCODED_CELLS:,} encoded cells. "
-            "Use fewer categorical columns.",
-        )
+    _check_slots(table, slots)
     notices: list[Notice] = []
     parts = [_codes(table, item, notices) if item.kind == "category" else _numbers(table, item) for item in inputs]
     if len(inputs) == 1 and inputs[0].kind == "embedding" and parts[0].dtype == pl.Array:
@@ -74,7 +80,7 @@ def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[
         for item, part in zip(inputs, parts, strict=True):
             values = part.slice(rows.start, len(block)).to_numpy()
             if item.kind == "category":
-                values = _one_hot(values, item.width, gower)
+                values = _one_hot(values, item.width, options is not None and options.metric == "gower")
             elif table.origin.na_values:
                 values = masked(values, table.missing_numbers)
             block[:, start : start + item.width] = values.reshape(len(block), -1)
@@ -82,14 +88,32 @@ def encode(table: Table, inputs: Sequence[Input], gower: bool = False) -> tuple[
     return matrix, notices
 
 
-def plain_numbers(table: Table, positions: list[int] | None = None) -> Array:
+def plain_numbers(table: Table, options: FeatureOptions | None, positions: list[int] | None = None) -> Array:
     """These columns, or all, of a table that is a matrix."""
     matrix = table.matrix
     assert matrix is not None
     if positions is not None and positions != list(range(matrix.shape[1])):
         matrix = matrix.take(positions, axis=1)
-    matrix = np.ascontiguousarray(matrix, np.float32 if matrix.dtype.char == "f" else np.float64)
+    matrix = np.ascontiguousarray(matrix, _float_type(table, options))
     return masked(matrix, table.missing_numbers) if table.origin.na_values else matrix
+
+
+def _check_slots(table: Table, slots: int) -> None:
+    if table.n_rows * slots > _MAX_ENCODED_CELLS:
+        raise TooLarge(
+            "too_many_cells",
+            f"{table.n_rows:,} rows of {slots:,} categories pass the limit of {_MAX_ENCODED_CELLS:,} encoded cells. "
+            "Use fewer categorical columns.",
+        )
+
+
+def _float_type(table: Table, options: FeatureOptions | None) -> np.dtype:
+    """float32 stays, and holds small integers such as pixels exactly unless they are to be scaled or filled."""
+    assert table.matrix is not None
+    is_exact = (
+        table.matrix.itemsize <= 2 and options is not None and options.keeps_values and not table.origin.na_values
+    )
+    return np.dtype(np.float32 if is_exact or table.matrix.dtype.char == "f" else np.float64)
 
 
 def masked(values: Array, missing_numbers: list[float]) -> Array:

@@ -4,6 +4,7 @@ A table in parts takes the same steps, merging what each part gives: `categories
 rows for `unscaled_plan`, then `Summary.of` the prepared rows for `with_scaling`.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from partita.errors import Invalid
 from partita.tables.blocks import Array
 from partita.tables.features.advice import advise
-from partita.tables.features.encoding import categories_in, encode, with_categories
+from partita.tables.features.encoding import categories_in, encode, encoded_bytes, with_categories
 from partita.tables.features.plan import FeaturePlan
 from partita.tables.features.rows import MAX_MAGNITUDE, Features, Weights, require_weight, row_weights, screen
 from partita.tables.features.selection import FeatureOptions, Selection, select
@@ -20,20 +21,30 @@ from partita.tables.table import Table
 from partita.tables.wording import listed
 
 
-def learn_plan(table: Table, options: FeatureOptions, weights: Weights | None = None) -> tuple[FeaturePlan, Features]:
-    """The plan for this table, and the table's own features. A clean matrix is read once and not copied."""
+def learn_plan(
+    table: Table,
+    options: FeatureOptions,
+    weights: Weights | None = None,
+    reserve: Callable[[int], None] = lambda nbytes: None,
+) -> tuple[FeaturePlan, Features]:
+    """The plan for this table, and the table's own features. A clean matrix is read once and not copied.
+
+    `reserve` is told of each copy before it is made.
+    """
     if weights is not None and options.weight_column is not None:
         raise Invalid("invalid_weights", "Give `weights` or `weight_column`, not both.")
     table = table.with_missing(options.na_values)
     if table.origin.na_values != options.na_values:
         options = replace(options, na_values=table.origin.na_values)
     selection = _with_categories(select(table, options), table)
-    matrix, _ = encode(table, selection.inputs)
+    reserve(encoded_bytes(table, selection.inputs, options))
+    matrix, _ = encode(table, selection.inputs, options)
     rows = Features(matrix, None, row_weights(table, selection.weight, weights), table.notices, table.n_rows)
 
-    summary = Summary.of(matrix)
+    summary = table.summary if _is_whole_matrix(table, selection) else Summary.of(matrix)
     has_gaps = bool(summary.weight.min() < len(matrix))
     if has_gaps or summary.low.min() < -MAX_MAGNITUDE or summary.high.max() > MAX_MAGNITUDE:
+        reserve(matrix.nbytes)
         selection, rows.matrix = _without_empty(selection, options, matrix, summary)
         rows = screen(rows, selection.inputs, options.missing, options.metric)
         if not len(rows.matrix):
@@ -78,6 +89,11 @@ def with_scaling(plan: FeaturePlan, prepared: Summary, quartiles: Array | None =
         variables = sum(1 if item.kind == "category" else item.width for item in plan.selection.inputs)
         divisor = np.where(numeric, divisor, 2) * variables
     return replace(plan, offset=np.where(numeric, offset, 0), divisor=divisor)
+
+
+def _is_whole_matrix(table: Table, selection: Selection) -> bool:
+    numbers = [item.position for item in selection.inputs if item.kind == "number"]
+    return table.matrix is not None and not table.origin.na_values and numbers == list(range(len(table.names)))
 
 
 def _with_categories(selection: Selection, table: Table) -> Selection:

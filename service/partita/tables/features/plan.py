@@ -85,9 +85,9 @@ class FeaturePlan:
         options, selection = self.options, self.selection
         table = table.with_missing(options.na_values)
         if table.matrix is not None and self._takes_matrix and self._is_in_order(table):
-            matrix, warnings = plain_numbers(table), table.notices
+            matrix, warnings = plain_numbers(table, options), table.notices
         else:
-            matrix, notices = encode(table, match(selection, table), options.metric == "gower")
+            matrix, notices = encode(table, match(selection, table), options)
             warnings = (*table.notices, *notices)
         column = match_weight(selection, table) if weighted else None
         rows = Features(matrix, None, row_weights(table, column, weights), warnings, table.n_rows)

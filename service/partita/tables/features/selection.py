@@ -41,6 +41,11 @@ class FeatureOptions:
     weight_column: str | None = None
     na_values: tuple[str, ...] = ()
 
+    @property
+    def keeps_values(self) -> bool:
+        """Whether a number that is not missing reaches the fit as it is."""
+        return self.scale == self.transform == "none" and self.metric not in ("cosine", "gower")
+
 
 class Input(NamedTuple):
     """A column of the table that is a feature."""

@@ -15,6 +15,7 @@ from partita.tables.wording import quoted, reason
 
 _ORIGIN = Origin("npy")
 _LONGEST_HEADER = 10_000
+_TEXT_BYTES = 100  # of memory for a text cell while it is read, beside its characters
 
 
 def read_npy(source: Source, limits: ReadLimits) -> Table:
@@ -41,6 +42,8 @@ def read_npy(source: Source, limits: ReadLimits) -> Table:
             "array; with curl, use --data-binary.",
         )
     array = np.frombuffer(buffer, dtype, offset=offset)
+    if not (dtype.isnative and dtype.char in "fdbBhHiIlLqQ" and array.flags.aligned):
+        limits.reserve(3 * size + _TEXT_BYTES * rows * sum(field.kind == "U" for field in fields))
     if dtype.names:
         return Table.from_cells([_series(array[name]) for name in dtype.names], dtype.names, _ORIGIN)
     return Table.from_matrix(_native(array.reshape((rows, columns), order="F" if by_column else "C")))

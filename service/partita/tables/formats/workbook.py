@@ -21,6 +21,7 @@ MAX_SHEET_CELLS = 20_000_000
 
 _CELL_BYTES = 150  # of memory while a cell is read
 _ROW_TAG, _CELL_TAG = r"[<:]row[\s/>]", r"[<:]c[\s/>]"
+_BREAK = "\u2028"  # no Latin-1 text holds it
 _HEAD_ROWS = 100
 _ADDRESS = r"""\br\s*=\s*["'][A-Za-z]*[0-9]+"""
 _STRING_COUNT = re.compile(rb"""uniqueCount\s*=\s*["']0*([0-9]{1,30})""")
@@ -115,7 +116,7 @@ def _cells_spanned(xml: IO[bytes], limits: ReadLimits) -> int:
         for count in _STRING_COUNT.findall(block):
             limits.check_cells(int(count))
         text = pl.Series([block.decode("latin-1")])
-        first, *later = text.str.split(_ROW_TAG, literal=False)[0].str.count_matches(_CELL_TAG)
+        first, *later = text.str.replace_all(_ROW_TAG, _BREAK).str.split(_BREAK)[0].str.count_matches(_CELL_TAG)
         if not (later or first or row_tags):
             continue
         found = text.str.extract_all(_ADDRESS)[0]
