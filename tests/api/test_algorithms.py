@@ -44,7 +44,9 @@ def test_the_papers_seeding_draws_by_squared_distance(client):
     seconds = Counter(tuple(cluster(client, rows, seed=seed, **options)["centers"][1]) for seed in range(draws))
     assert seconds[0, 0] == 0
     shares = [seconds[tuple(row)] / draws for row in rows[1:]]
-    assert shares == pytest.approx(np.array([1, 25, 25, 25, 64]) / 140, abs=0.07)
+    chances = np.array([1, 25, 25, 25, 64]) / 140
+    standard_errors = np.sqrt(chances * (1 - chances) / draws)
+    assert (np.abs(shares - chances) < 3.5 * standard_errors).all()
 
 
 def test_farthest_first_takes_an_outlier_and_trimming_does_not(client):
