@@ -1,4 +1,6 @@
+import signal
 import socket
+import ssl
 import subprocess
 import sys
 
@@ -16,7 +18,8 @@ from tests.waiting import eventually
 ROWS = {"x": [0.0, 1.0, 10.0, 11.0]}
 
 
-def test_without_a_scheduler_a_local_cluster_serves_on_loopback_and_ends_with_the_server(start_server, folder):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_without_a_scheduler_a_local_cluster_serves_on_loopback_and_ends_with_the_server(start_server, folder, stop):
     pytest.importorskip("distributed")
     import psutil
 
@@ -24,16 +27,31 @@ def test_without_a_scheduler_a_local_cluster_serves_on_loopback_and_ends_with_th
     server = start_server("--data-roots", folder, "--threads", 1)
     process = psutil.Process(server.process.pid)
     assert not process.children()
-    dataset = register(server.client, folder)["id"]
-    assert fit(server.client, dataset_id=dataset, k=2)["centers"] == [[0.5], [10.5]]
+    assert register(server.client, folder)["n_rows"] == 4
     children = process.children(recursive=True)
     listeners = [link for each in (process, *children) for link in each.net_connections() if link.status == "LISTEN"]
     assert len(listeners) > 2
     assert {link.laddr.ip for link in listeners} == {"127.0.0.1"}
-    server.process.terminate()
-    assert server.process.wait(30) == 0
+    server.process.send_signal(stop)
+    assert server.process.wait(60) == (0 if stop == signal.SIGTERM else -stop)
     eventually(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
-    assert all(line.startswith("{") for line in server.log.read_text().splitlines())
+    assert stop == signal.SIGKILL or all(line.startswith("{") for line in server.log.read_text().splitlines())
+
+
+def test_the_local_cluster_fits_and_asks_its_clients_for_a_certificate(make_client, folder):
+    pytest.importorskip("distributed")
+    write_parts(folder, ROWS, files=2)
+    client = make_client(data_roots=str(folder), memory_limit="2GiB")
+    assert fit(client, dataset_id=register(client, folder)["id"], k=2)["centers"] == [[0.5], [10.5]]
+    scheduler = client.app.state.runtime.cluster._client.cluster.scheduler
+    assert scheduler.address.startswith("tls://127.0.0.1:")
+    assert scheduler.security.get_listen_args("scheduler")["ssl_context"].verify_mode == ssl.CERT_REQUIRED
+
+
+def test_workers_with_another_version_are_a_503(big, folder, monkeypatch):
+    monkeypatch.setattr(cluster, "__version__", "0.0.1")
+    write_parts(folder, ROWS, files=1)
+    refusal(post(big, "/v1/datasets", uri=str(folder)), 503, "Partita 0.0.1", code="cluster_unavailable")
 
 
 def test_a_scheduler_that_is_not_there_is_a_503(make_client, folder, monkeypatch):
@@ -57,8 +75,9 @@ def test_a_cluster_without_workers_is_a_503(make_client, folder, monkeypatch):
         client.app.state.runtime.cluster.close()
 
 
-def test_a_missing_extra_is_named(make_client, folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
+@pytest.mark.parametrize("package", ["distributed", "cryptography"])
+def test_a_missing_extra_is_named(make_client, folder, monkeypatch, package):
+    monkeypatch.setitem(sys.modules, package, None)
     response = post(make_client(data_roots=str(folder)), "/v1/datasets", uri=str(folder))
     refusal(response, 503, "partita[distributed]", code="extra_missing")
 

@@ -5,8 +5,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from partita.core.control import Control
+from partita.distributed.partitions import partitions_of
 from partita.distributed.roots import Roots, opened
-from partita.errors import Conflict, Forbidden, Invalid
+from partita.distributed.survey import list_files
+from partita.errors import Conflict, Forbidden, Invalid, PartitaError
 from tests.api.calls import fit, post, refusal
 from tests.distributed.calls import both_ways, register, write_parts
 
@@ -48,7 +51,12 @@ def test_a_path_outside_the_roots_is_refused_whether_or_not_it_exists(tree, uri)
 
 
 @pytest.mark.parametrize(
-    "uri", ["{}/data/../data-2", "file://{}/data/%2e%2e/data-2", "data", "s3://b/x", "{}/data/\0", "{}/data/absent"]
+    "uri",
+    [
+        *("{}/data/../data-2", "file://{}/data/%2e%2e/data-2", "data", "s3://b/x", "{}/data/\0", "{}/data/absent"),
+        pytest.param("{}/data/" + "x" * 300, id="long"),
+        pytest.param("{}/data/" + "**/" * 1300, id="deep"),
+    ],
 )
 def test_what_is_no_plain_path_to_files_is_refused(tree, uri):
     with pytest.raises(Invalid):
@@ -117,6 +125,33 @@ def test_a_damaged_file_is_named(big, folder):
     for damaged in (whole[:-20], whole[:4] + b"\xff" * 60 + whole[64:]):
         file.write_bytes(damaged)
         refusal(post(big, "/v1/datasets", uri=str(folder)), 400, "part.0.parquet", code="unreadable_parquet")
+
+
+@pytest.mark.parametrize("values", [[1.0, 2.0], [[1.0], [2.0]]], ids=["numbers", "lists"])
+def test_no_damage_to_a_footer_ends_the_process(tmp_path, values):
+    file, roots, refused = tmp_path.resolve() / "rows.parquet", Roots([tmp_path]), 0
+    pq.write_table(pa.table({"x": values}), file, store_schema=False)
+    whole = file.read_bytes()
+    for at in range(len(whole) - 8 - pq.read_metadata(file).serialized_size, len(whole) - 8):
+        for change in (1, 2, 16):
+            file.write_bytes(whole[:at] + bytes([whole[at] ^ change]) + whole[at + 1 :])
+            try:
+                files, names = list_files(str(file), roots, Control())
+                partitions_of(files, dict(zip(names, names, strict=True)), roots, Control())
+            except PartitaError:
+                refused += 1
+    assert refused > 50
+
+
+def test_a_file_name_that_is_not_text_is_refused(big, folder):
+    (folder / os.fsdecode(b"caf\xe9.parquet")).touch()
+    refusal(post(big, "/v1/datasets", uri=str(folder)), 422, "Rename", code="invalid_uri")
+
+
+def test_column_names_may_hold_dots_and_spaces(big, folder):
+    reference, uploaded = both_ways(big, folder, {"a.b": ROWS["x"], " a ": ROWS["x"], "a": ["t"] * 4, "": [1] * 4})
+    spread, single = fit(big, dataset_id=reference, k=2), fit(big, dataset_id=uploaded, k=2)
+    assert (spread["columns"], spread["centers"]) == (single["columns"], single["centers"])
 
 
 def test_rows_and_a_uri_exclude_each_other(big, folder):

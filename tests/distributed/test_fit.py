@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from partita.distributed import cluster, rows
-from tests.api.calls import blobs, fit, new_name, post, refusal, warning_codes
+from tests.api.calls import blobs, evaluate, fit, new_name, post, predict, refusal, warning_codes
 from tests.distributed.calls import ASYNC, both_ways, finished, job_when, named, register, write_parts
 from tests.waiting import eventually
 
@@ -158,10 +158,17 @@ def test_an_emptied_cluster_follows_its_rule(big, noise, rule, k):
 def test_too_few_distinct_rows_lower_k_and_too_few_rows_are_refused(big, folder):
     write_parts(folder, {"x": [5.0] * 59_999 + [9.0]}, group_rows=60_000)
     reference = register(big, folder)["id"]
-    for options in ({}, {"algorithm": "lloyd"}, {"algorithm": "kmedoids"}):
+    for options in ({}, {"algorithm": "lloyd"}, {"algorithm": "kmedoids"}, {"init_centers": [1, 2, 3]}):
         model = fit(big, dataset_id=reference, k=3, **options)
         assert (model["centers"], model["sse"], warning_codes(model)) == ([[5], [9]], 0, ["few_distinct_rows"])
     refusal(post(big, "/v1/models", dataset_id=reference, k=60_001), 422, "60000 rows", code="k_too_large")
+
+
+def test_k_is_chosen_from_the_rows_that_have_weight_however_few(big, folder, monkeypatch):
+    monkeypatch.setattr("partita.distributed.fit._CHOICE_ROWS", 1)
+    matrix, _ = blobs(60_000, 3)
+    write_parts(folder, named(matrix) | {"w": 1.0 * (np.arange(60_000) < 30)}, group_rows=60_000)
+    assert fit(big, dataset_id=register(big, folder)["id"], k="auto", k_max=5, weight_column="w")["k"] == 3
 
 
 def test_a_bad_cell_is_named_with_its_file(big, folder):
@@ -217,6 +224,31 @@ def test_no_other_route_takes_the_stored_sample_for_the_dataset(big, noise):
     refusal(post(big, "/v1/cluster", dataset_id=noise[1], k=2), 422, code="not_by_reference")
     for route in ("assign", "evaluate", "update"):
         refusal(post(big, f"/v1/models/{model}/{route}", dataset_id=noise[1]), 422, code="not_by_reference")
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "kmedoids"])
+def test_the_model_is_like_any_other_though_the_stored_sample_lacks_a_cluster(big, groups, algorithm):
+    matrix, _, reference = groups
+    model = fit(big, dataset_id=reference, k=8, algorithm=algorithm, metric="euclidean")
+    route, some = f"/v1/models/{model['id']}", matrix[::-1000]
+    assert big.get(f"{route}/labels").json()["labels"] == model["labels"]
+    clusters = big.get(f"{route}/clusters").json()["items"]
+    assert [cluster["size"] for cluster in clusters] == model["sizes"]
+    assert [model["labels"][cluster["typical_rows"][0]["values"]["id"]] for cluster in clusters] == list(range(8))
+    for view in ("plots/scatter", "plots/silhouette", "plots/profile", "report"):
+        assert big.get(f"{route}/{view}").status_code == 200
+    copy = big.post("/v1/models/import", json=big.get(f"{route}/export").json()).json()
+    assert predict(big, copy, some)["labels"] == predict(big, model, some)["labels"] == model["labels"][::-1000]
+    assert evaluate(big, model, some)["silhouette"] > 0.5
+    assert post(big, f"{route}/update", data=some).status_code == (201 if algorithm == "kmeans" else 422)
+
+
+def test_a_fit_needs_no_usable_row_in_the_stored_sample(big, folder):
+    rows = np.arange(200_000)
+    write_parts(folder, {"a": pa.array(rows, mask=rows > 100_001), "b": pa.array(rows, mask=rows < 100_000)}, 1, 10**6)
+    model = fit(big, dataset_id=register(big, folder)["id"], k=2, missing="drop", columns=["a", "b"])
+    assert model["sizes"] == [1, 1]
+    assert big.get(f"/v1/models/{model['id']}/report").status_code == 200
 
 
 def test_a_job_makes_the_same_model(big, noise):

@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -28,7 +29,7 @@ def test_the_files_hold_what_predict_gives_in_the_order_of_the_rows(big, labelle
     job = finished(big, post(big, route, dataset_id=reference, output_uri=str(folder / "out"), **options))
     single = post(big, route, {"accept": "application/vnd.apache.parquet"}, dataset_id=uploaded, **options)
     expected = pq.read_table(io.BytesIO(single.content)).to_pydict()
-    assert pq.read_table(folder / "out").to_pydict() == expected
+    np.testing.assert_equal(pq.read_table(folder / "out").to_pydict(), expected)
     assert job["result"]["sizes"] == np.bincount(np.array(expected["cluster"]) + 1)[1:].tolist()
     assert (job["result"]["n_rows"], job["result"]["n_files"]) == (9000, len(list(folder.glob("out/*.parquet"))))
     assert [warning["code"] for warning in job["result"]["warnings"]] == ["rows_dropped"]
@@ -56,9 +57,10 @@ def test_nothing_is_overwritten_and_nothing_written_outside_the_roots(big, label
     (folder / "file").touch()
     (folder / "dangling").symlink_to(folder / "absent")
     (folder / "away").symlink_to(tmp_path)
-    for taken in (root, folder, folder / "file", folder / "dangling"):
+    (folder / "top").symlink_to(root)
+    for taken in (folder, folder / "file", folder / "dangling", folder / "away", folder / "top"):
         refusal(to(taken), 409, code="output_exists")
-    for outside in (tmp_path / "out", folder / "away" / "out"):
+    for outside in (root, tmp_path / "out", folder / "away" / "out"):
         refusal(to(outside), 403, code="outside_data_roots")
     for unusable in (folder / "absent" / "out", folder / ".." / "out"):
         refusal(to(unusable), 422, "output_uri", code="invalid_uri")
@@ -84,8 +86,8 @@ def test_a_job_that_is_run_again_cleans_up_after_itself_and_knows_its_own_output
     runtime, options = big.app.state.runtime, {"dataset_id": labelled[1], "output_uri": str(folder / "out")}
     payload = {"model_id": labelled[0].split("/")[3], "options": options, "token": "a1"}
     (folder / ".partita-a1-crashed").mkdir()
-    with Work(runtime.budget) as work:
-        assert label_job(runtime, payload, None, work) == label_job(runtime, payload, None, work)
+    attempt = partial(label_job, runtime, payload, None)
+    assert Work(runtime.budget).perform(attempt) == Work(runtime.budget).perform(attempt)
     assert [path.name for path in folder.iterdir()] == ["out"]
 
 

@@ -12,6 +12,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
+from partita import __version__
 from partita.core import pool
 from partita.core.control import Control
 from partita.distributed.roots import Roots
@@ -84,6 +85,7 @@ class Cluster:
                 scheduler_port=0,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                security=True,  # a key made for this start: whoever reaches a scheduler can run code on it
                 silence_logs=logging.CRITICAL,
             )
         self._open.callback(local.close)
@@ -91,7 +93,7 @@ class Cluster:
 
 
 def require_dask() -> None:
-    if find_spec("distributed") is None:
+    if not (find_spec("distributed") and find_spec("cryptography")):
         raise Unavailable(
             "extra_missing", "Datasets by reference need Dask on the server: pip install 'partita[distributed]'."
         )
@@ -137,7 +139,7 @@ class Workers:
             raise _unavailable("was lost")
         name = f"partita-{secrets.token_hex(8)}"
         keys = [(name, at) for at in range(len(partitions))]
-        return self._client.map(partial(_task, function), partitions, key=keys, retries=2) if keys else []
+        return self._client.map(partial(_task, __version__, function), partitions, key=keys, retries=2) if keys else []
 
     def _results(self, futures: list[Any]) -> Iterator[Any]:
         for start in range(0, len(futures), _GATHERED_AT_ONCE):
@@ -168,6 +170,10 @@ class Workers:
         except KilledWorker as error:
             detail = "Dask workers died again and again on one partition. Give them more memory."
             raise Unavailable("workers_died", detail) from error
+        except (ImportError, RuntimeError) as error:
+            if isinstance(error, ImportError) or "deserialization of the task graph" in str(error):
+                raise _wrong_version(__version__) from error
+            raise
         except (OSError, CancelledError, asyncio.CancelledError) as error:
             raise _unavailable("was lost") from error
         finally:
@@ -184,8 +190,14 @@ def _unavailable(what: str) -> Unavailable:
     return Unavailable("cluster_unavailable", f"The Dask cluster {what}. See PARTITA_DASK_SCHEDULER, and try again.")
 
 
-def _task(function: Callable[[Any], Any], partition: Any) -> Any:
+def _wrong_version(wanted: str) -> Unavailable:
+    return _unavailable(f"needs Partita {wanted} on its scheduler and on every worker")
+
+
+def _task(version: str, function: Callable[[Any], Any], partition: Any) -> Any:
     """A refusal is returned: if it were raised, Dask would retry it, and log the cells that it quotes."""
+    if version != __version__:
+        return _wrong_version(version)
     pool.configure(1)  # Dask runs a task on each core
     try:
         return partition if isinstance(partition, PartitaError) else function(partition)

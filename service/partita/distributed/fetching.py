@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from partita.core.arrays import Indices
@@ -36,6 +37,11 @@ def joined_rows(parts: list[pa.Table]) -> Table:
     except pa.ArrowException as error:
         raise Invalid("column_mismatch", f"The files' column types do not go together: {reason(error)}.") from None
     return table_of(iter(joined.to_batches()), joined.schema, "parquet", ReadLimits())
+
+
+def appended(table: Table, more: Table) -> Table:
+    frames = [pl.DataFrame({str(at): one.cells for at, one in enumerate(part.columns)}) for part in (table, more)]
+    return Table.from_cells(pl.concat(frames, how="vertical_relaxed").get_columns(), table.header, table.origin)
 
 
 def _within(ascending: Indices, first: int, count: int) -> Indices:

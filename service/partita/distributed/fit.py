@@ -14,7 +14,7 @@ from partita.core.means.starts import seed_centers
 from partita.core.points import Points
 from partita.core.result import Clustering, CurvePoint, History, KSelection, Solution
 from partita.core.spec import FitSpec, KRange
-from partita.distributed.rows import SpreadRows
+from partita.distributed.rows import NoRowToSpare, SpreadRows
 from partita.distributed.sampling import Drawn, draw, oversample
 from partita.errors import Notice
 
@@ -105,8 +105,11 @@ class Fitter:
             return start
         history = History(start.centers, []) if spec.return_history else None
         rules = Rules(spec.max_iter, spec.tol, spec.metric == "cosine", spec.empty_cluster, spec.effort != "plain")
-        with self._control.stage(0.5, 1):
-            outcome = converge(self._rows, start.centers, rules, self._control, history.steps if history else None)
+        try:
+            with self._control.stage(0.5, 1):
+                outcome = converge(self._rows, start.centers, rules, self._control, history.steps if history else None)
+        except NoRowToSpare:  # fewer distinct rows than given centres; seeding finds them all
+            return self._seed(replace(spec, start=None))
         warnings = list(start.warnings)
         if dropped := len(start.centers) - len(outcome.centers):
             warnings.append(Notice("empty_clusters_dropped", f"Clusters dropped for having no rows: {dropped}."))
@@ -117,15 +120,20 @@ class Fitter:
         if spec.effort != "plain":
             with self._control.stage(0, 0.8):
                 (sample,) = self._samples(spec, 1)
+            # Core's `fast` would thin the sample out again, to save less than one pass over the files takes.
+            effort = "balanced" if spec.effort == "fast" else spec.effort
             with self._control.stage(0.8, 1):
-                return self._solve(sample, replace(spec, init="auto"))
+                return self._solve(sample, replace(spec, init="auto", effort=effort))
         if spec.start is not None and spec.start.centers is not None and spec.k <= self._rows.n:
             given = Sample(Points(spec.start.centers), None)
             return Solution(seed_centers(given, spec, np.random.default_rng(0), self._control), 0, False, "lloyd")
+        return self._seed(spec)
+
+    def _seed(self, spec: FitSpec) -> Solution:
         quotas = [1] + [2 * spec.k] * _SEEDING_ROUNDS
         self._room_for(spec, sum(quotas), 1)
         candidates = oversample(self._rows, "sqeuclidean", spec.k, spec.seed, quotas)
-        return self._solve(candidates.rows, replace(spec, init="k-means++", max_iter=0))
+        return self._solve(candidates.rows, replace(spec, effort="plain", init="k-means++", max_iter=0))
 
     def _medoids(self, spec: FitSpec) -> Solution:
         with self._control.stage(0, 0.4):

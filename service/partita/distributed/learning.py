@@ -22,6 +22,7 @@ from partita.tables.features.statistics import Summary
 class Learnt:
     plan: FeaturePlan
     n_kept: int  # the rows that are not left out
+    weight: float  # about theirs in all
     warnings: list[Notice]
 
 
@@ -55,7 +56,7 @@ def learn(workers: Workers, partitions: Sequence[Partition], sample: Table, opti
     if options.scale != "none" or options.metric == "gower":
         with control.stage(0.7, 1):
             plan = with_scaling(plan, workers.fold(partitions, partial(_prepared_summary, plan), Summary.merge))
-    return Learnt(plan, n_kept, warnings)
+    return Learnt(plan, n_kept, float(summary.weight.max()), warnings)
 
 
 def narrowed(partitions: Sequence[Partition], selection: Selection) -> list[Partition]:

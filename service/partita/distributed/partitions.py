@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,7 @@ from partita.errors import Notice, PartitaError, Unreadable
 from partita.schemas.datasets import ParquetFile
 from partita.tables import ReadLimits, Table
 from partita.tables.formats.columnar import table_of
+from partita.tables.formats.parquet_footer import declared_columns
 from partita.tables.wording import reason
 
 BLOCK_BYTES = 16 << 20
@@ -105,7 +107,7 @@ class Partition:
 
     def blocks_of(self, piece: Piece) -> Iterator[Block]:
         rows, offset = BLOCK_BYTES // max(piece.nbytes // piece.n_rows, self.row_bytes, 1) + 1, 0
-        with _parquet(piece.file) as file:
+        with _parquet(piece.file) as (file, _):
             for batch in file.iter_batches(rows, piece.groups, list(self.columns), use_threads=False):
                 if len(batch):
                     named = batch.select(list(self.columns)).rename_columns(list(self.columns.values()))
@@ -151,24 +153,33 @@ def _row_groups(files: Sequence[ParquetFile], roots: Roots, control: Control) ->
     for file in files:
         control.check()
         roots.confine(Path(file.path))
-        with _parquet(file) as parquet:
+        with _parquet(file) as (parquet, handle):
             metadata, file_row = parquet.metadata, 0
+            row_cells = _cells(metadata, handle) / max(file.n_rows, 1)
         for at in range(metadata.num_row_groups):
             group = metadata.row_group(at)
             if group.num_rows > 0:
-                cells = sum(group.column(column).num_values for column in range(group.num_columns))
-                nbytes = max(8 * cells, group.total_byte_size)
+                nbytes = max(int(8 * row_cells * group.num_rows), group.total_byte_size)
                 yield Piece(file, range(at, at + 1), group.num_rows, nbytes, file_row, first_row + file_row)
             file_row += group.num_rows
         first_row += file_row
 
 
+def _cells(metadata: pq.FileMetaData, handle: BinaryIO) -> int:
+    """Each number of a list counts."""
+    if not any(column.max_repetition_level for column in metadata.schema):
+        return metadata.num_rows * metadata.num_columns
+    handle.seek(-8, os.SEEK_END)
+    handle.seek(-8 - int.from_bytes(handle.read(4), "little"), os.SEEK_END)
+    return sum(column.values for column in declared_columns(pa.py_buffer(handle.read()), metadata.num_columns))
+
+
 @contextmanager
-def _parquet(file: ParquetFile) -> Iterator[pq.ParquetFile]:
+def _parquet(file: ParquetFile) -> Iterator[tuple[pq.ParquetFile, BinaryIO]]:
     with opened(file.path) as handle, _explained(file.path):
         require_unchanged(handle, file)
         try:
-            yield pq.ParquetFile(handle, pre_buffer=False, buffer_size=_READ_BUFFER)
+            yield pq.ParquetFile(handle, pre_buffer=False, buffer_size=_READ_BUFFER), handle
         finally:
             require_unchanged(handle, file)
 

@@ -32,7 +32,7 @@ class Roots:
         """The real path. The refusal is the same whether or not anything is there."""
         real = Path(os.path.realpath(path))
         if not any(real.is_relative_to(folder) for folder in self._folders):
-            raise Forbidden("outside_data_roots", f"{path} leads outside the folders of PARTITA_DATA_ROOTS.")
+            raise Forbidden("outside_data_roots", f"{str(path)!r} leads outside the folders of PARTITA_DATA_ROOTS.")
         return real
 
     def find(self, uri: str) -> list[Path]:
@@ -41,11 +41,15 @@ class Roots:
         found: dict[Path, None] = {}
         try:
             for file in self._matches(path):
+                if not str(file).isprintable():
+                    raise Invalid("invalid_uri", f"The name of {str(file)!r} is not plain text. Rename it.")
                 found[file] = None
                 if len(found) > MAX_FILES:
                     raise TooLarge("too_many_files", f"A dataset may have {MAX_FILES:,} files. Join small ones.")
         except OSError as error:
             raise Invalid("invalid_uri", f"{error.filename} cannot be listed: {error.strerror}.") from None
+        except RecursionError:
+            raise Invalid("invalid_uri", "The folders or the pattern in `uri` are nested too deeply.") from None
         if not found:
             raise Invalid("invalid_uri", f"There is no Parquet file at {path}.")
         return list(found)
@@ -53,8 +57,7 @@ class Roots:
     def new_folder(self, uri: str) -> Path:
         """The real path for a folder that is to be made. It is not looked at yet, but its parent is."""
         path = self._path_of(uri, "output_uri")
-        real = self.confine(path)
-        parent = self.confine(path.parent) if real not in self._folders else real.parent
+        parent = self.confine(path.parent)
         if not os.path.isdir(parent):
             raise Invalid("invalid_uri", f"`output_uri` must be new in a folder that exists, and {parent} is none.")
         return parent / path.name

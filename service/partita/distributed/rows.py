@@ -18,6 +18,13 @@ from partita.distributed.learning import Learnt, narrowed
 from partita.distributed.partitions import Partition
 
 
+_Nearest = dict[int, tuple[float, int]]  # for each cluster, a row's distance and its number
+
+
+class NoRowToSpare(Exception):
+    """A centre has no rows, and every row lies on another."""
+
+
 class _Pass(NamedTuple):
     sums: Sums
     digest: bytes  # of the labels: only the driver can tell whether they changed, as a worker may be new
@@ -35,7 +42,7 @@ class SpreadRows:
         plan = learnt.plan
         self.control, self.metric = workers.control, plan.metric
         self.n_given, self.n, self.d = sum(partition.n_rows for partition in partitions), learnt.n_kept, plan.width
-        self._workers = workers
+        self.weight, self._workers = learnt.weight, workers
         self._partitions = workers.keep(
             [Chunks(partition, plan) for partition in narrowed(partitions, plan.selection)],
             [held_bytes(partition.n_rows, plan.width) for partition in partitions],
@@ -53,7 +60,10 @@ class SpreadRows:
 
     def farthest(self, count: int) -> FarRows:
         with self.control.stage(0, 0):
-            return self.fold(partial(_farthest, self._centers, count), partial(_farther, self._centers, count))
+            found = self.fold(partial(_farthest, self._centers, count), partial(_farther, self._centers, count))
+        if not len(found.rows):
+            raise NoRowToSpare
+        return found
 
     def count(self, centers: Floats, *, with_labels: bool) -> tuple[Tally, Labels | None]:
         """Each cluster's totals, and if asked a label for every row of the dataset."""
@@ -64,6 +74,11 @@ class SpreadRows:
         for numbers, part in found.labels:
             labels[numbers] = part
         return found.totals, labels
+
+    def nearest_rows(self, centers: Floats, clusters: Indices) -> Indices:
+        """The number of the most central row of each of these clusters, none of which is empty."""
+        found = self.fold(partial(_nearest_rows, centers, self.metric, clusters), _nearer)
+        return np.array([number for _, number in found.values()])
 
     def total_distances(self, rivals: Sequence[Floats]) -> Floats:
         """For each set of medoids, its cost over all rows."""
@@ -120,6 +135,18 @@ def _add_counts(earlier: _Count, later: _Count) -> _Count:
     a, b = earlier.totals, later.totals
     totals = Tally(a.sizes + b.sizes, a.weights + b.weights, a.sse + b.sse, a.costs + b.costs, a.radii.clip(b.radii))
     return _Count(totals, earlier.labels + later.labels)
+
+
+def _nearest_rows(centers: Floats, metric: Metric, clusters: Indices, chunk: Chunk) -> _Nearest:
+    labels, distances = Assigner(centers, metric).nearest(chunk.matrix)
+    members = np.flatnonzero(np.isin(labels, clusters))
+    members = members[np.argsort(distances[members], kind="stable")]
+    rows = members[np.unique(labels[members], return_index=True)[1]]
+    return dict(zip(labels[rows].tolist(), zip(distances[rows], chunk.numbers(rows), strict=True), strict=True))
+
+
+def _nearer(earlier: _Nearest, later: _Nearest) -> _Nearest:
+    return earlier | {cluster: min(row, earlier.get(cluster, row)) for cluster, row in later.items()}
 
 
 def _total_distances(rivals: Sequence[Floats], metric: Metric, chunk: Chunk) -> Floats:

@@ -68,9 +68,10 @@ def oversample(rows: SpreadRows, metric: Metric, k: int, seed: int, quotas: list
 def draw(rows: SpreadRows, size: int, seed: int, candidates: Candidates | None = None) -> Drawn:
     """About `size` rows in row order, weighted so that any sum over them is unbiased.
 
-    All are equally likely, unless there are `candidates`: then outliers and small far groups are sure to be among them.
+    Each is as likely as its weight. With `candidates`, outliers and small far groups are sure to be among them.
     """
-    return joined(rows.fold(partial(_draw, size, rows.n, seed, candidates), list.__add__))
+    per_weight = size / rows.weight if size < rows.n else None
+    return joined(rows.fold(partial(_draw, size, per_weight, seed, candidates), list.__add__))
 
 
 def _weights(chunk: Chunk) -> Floats:
@@ -104,10 +105,10 @@ def _add_rounds(quota: int, earlier: _Round, later: _Round) -> _Round:
     return _Round(earlier.masses + later.masses, earlier.cost + later.cost, leaders.take(first))
 
 
-def _draw(size: int, n: int, seed: int, candidates: Candidates | None, chunk: Chunk) -> list[Drawn]:
+def _draw(size: int, per_weight: float | None, seed: int, candidates: Candidates | None, chunk: Chunk) -> list[Drawn]:
     if candidates is None:
         weights = _weights(chunk)
-        odds = np.full(len(weights), size / n)
+        odds = np.ones(len(weights)) if per_weight is None else weights * per_weight
     else:
         # A quarter of the draws go by cost, a quarter evenly to the candidates, and half by weight.
         masses = candidates.rows.weights

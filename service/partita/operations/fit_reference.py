@@ -3,10 +3,13 @@
 import time
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from partita.choices import MEDOID_ALGORITHMS
 from partita.core.arrays import Labels
+from partita.core.assign import Assigner
 from partita.distributed.cluster import Cluster
-from partita.distributed.fetching import fetch
+from partita.distributed.fetching import appended, fetch
 from partita.distributed.fit import Fitter
 from partita.distributed.learning import learn
 from partita.distributed.rows import SpreadRows
@@ -84,12 +87,19 @@ def fit_reference(context: Context, cluster: Cluster, rows: Rows, options: FitOp
         with control.stage(0.98, 1):
             medoids = found.medoid_indices
             medoid_table = None if medoids is None else fetch(workers, partitions, medoids)
-    features = plan.apply(rows.table)
+            # Plots and typical rows come from the sample, which may have missed a small cluster.
+            sample, assigner = rows.table, Assigner(found.centers, plan.metric)
+            features = plan.apply(sample)
+            sample_labels, distances = assigner.nearest(features.matrix, control)
+            if len(missed := np.setdiff1d(np.flatnonzero(found.sizes), sample_labels)):
+                sample = appended(sample, fetch(workers, partitions, spread.nearest_rows(found.centers, missed)))
+                features = plan.apply(sample)
+                sample_labels, distances = assigner.nearest(features.matrix, control)
     warnings = (*learnt.warnings, *([_NO_LABELS] if labels is None and options.return_labels else []))
     summary = replace(features, warnings=warnings, n_rows=spread.n_given, weights=None)
     numbers = None if medoids is None else medoids.tolist()
     model = new_model(options, plan, summary, rows.table, found, (numbers, medoid_table), started)
-    return FittedByReference(model, rows.table, features, *model.assigner.nearest(features.matrix, control), labels)
+    return FittedByReference(model, sample, features, sample_labels, distances, labels)
 
 
 _NO_LABELS = Notice(
