@@ -50,6 +50,13 @@ def test_a_tiny_prediction_needs_no_thread_and_a_large_one_gets_one(client, mode
     assert runs
 
 
+def test_a_tiny_fit_gives_what_the_route_gives(client):
+    body = {"data": [[0, 0], [1, 0], [10, None], [10, 1]], "k": 2, "scale": "standard"}
+    short, routed = (client.post(path, json=body).json() for path in ("/v1/cluster", "/v1/cluster?seed=0"))
+    assert short | {"fit_ms": 0} == routed | {"fit_ms": 0}
+    assert short["labels"] == [0, 0, 1, 1]
+
+
 def test_top_n_lists_the_nearest_clusters_in_order(client):
     model = fit(client, [0, 10, 20], k=3)
     result = predict(client, model, [12, 5], top_n=2)

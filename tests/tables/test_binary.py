@@ -11,7 +11,17 @@ import pyarrow.parquet as pq
 import pytest
 
 from partita.errors import TooLarge, Unreadable, Unsupported
-from partita.tables import ReadLimits, describe, read_table
+from partita.tables import (
+    FeatureOptions,
+    ReadLimits,
+    Table,
+    describe,
+    learn_plan,
+    link_table,
+    load_table,
+    read_table,
+    save_table,
+)
 from tests.tables.helpers import codes, learn, npy, numbers, read, reasons, refusal, written
 
 FRAME = pl.DataFrame(
@@ -61,7 +71,7 @@ def test_npy(dtype, order):
     matrix = learn(read(npy(np.array([[1, 0, 1], [0, 0, 1]], dtype, order=order))))[1].matrix
     assert matrix.tolist() == [[1, 0, 1], [0, 0, 1]]
     assert matrix.flags.c_contiguous
-    assert matrix.dtype == (np.float32 if dtype in ("<f4", "<f2") else np.float64)
+    assert matrix.dtype == (np.float32 if dtype in ("<f4", "<f2", "u1", "?") else np.float64)
 
 
 def test_npy_with_fields_has_names():
@@ -182,3 +192,52 @@ def test_memory_is_reserved_by_the_unpacked_size(write):
     content, asked = gzip.compress(written(getattr(pl.DataFrame(np.ones((2000, 4))), write))), []
     table = read_table(content, limits=ReadLimits(reserve=asked.append))
     assert table.nbytes <= max(asked) <= 20 * table.nbytes
+
+
+def test_an_uploaded_npy_is_stored_without_a_copy(tmp_path):
+    upload, body = tmp_path / "upload", tmp_path / "body"
+    upload.write_bytes(npy(np.eye(3, dtype=np.float32)))
+    table = read_table(upload)
+    assert not link_table(table.take([0]), body)
+    assert not link_table(table.with_missing(["1"]), body)
+    assert link_table(table, body)
+    assert body.samefile(upload)
+    upload.unlink()
+    assert load_table(body).matrix.tolist() == np.eye(3).tolist()
+    assert not link_table(table, tmp_path / "too late")
+
+
+def test_a_table_in_chunks_is_stored_whole():
+    part = pl.DataFrame({"x": np.arange(1500.0), "t": ["a", None, "long enough to lie apart"] * 500})
+    frame = pl.concat([part, part.reverse()], rechunk=False)
+    stored = load_table(written(lambda file: save_table(Table.from_frame(frame), file)))
+    assert [column.cells.to_list() for column in stored.columns] == [cells.to_list() for cells in frame]
+
+
+def test_pixels_take_float32_only_where_that_is_exact():
+    table = read(npy(np.array([[0, 255], [7, 9], [1, 200]], np.uint8)))
+    assert learn(table)[1].matrix.dtype == np.float32
+    assert learn(table)[1].matrix.tolist() == table.matrix.tolist()
+    for options in ({"scale": "standard"}, {"metric": "cosine"}, {"na_values": ("7",)}):
+        assert learn(table, **options)[1].matrix.dtype == np.float64
+
+
+@pytest.mark.parametrize(
+    ("content", "needed"),
+    [
+        (npy(np.zeros(100_000, np.float16)), 400_000),
+        (b'{"a": [' + b"0.5," * 100_000 + b"0]}", 3_200_000),
+        (b"e\n" + (b'"[' + b"0," * 999 + b'0]"\n') * 100, 1_600_000),
+    ],
+    ids=["float16", "JSON columns", "lists in CSV"],
+)
+def test_what_grows_when_read_is_reserved_first(content, needed):
+    reserved = []
+    read_table(content, limits=ReadLimits(reserve=reserved.append))
+    assert max(reserved) >= needed
+
+
+def test_one_hot_columns_are_reserved_first():
+    reserved, table = [], read("c\n" + "".join(f"v{row % 200}\n" for row in range(1000)))
+    features = learn_plan(table, FeatureOptions(columns=("c",)), None, reserved.append)[1]
+    assert sum(reserved) >= features.matrix.nbytes == 1_600_000

@@ -187,3 +187,9 @@ def test_users_files(reference_data, name, shape):
     plan, features = learn(table)
     assert features.matrix.shape == shape
     assert np.array_equal(plan.apply(table).matrix, features.matrix)
+
+
+def test_a_stray_word_in_the_first_row_does_not_make_it_a_header():
+    error = refusal(learn, "25,n/a,-15.7\n" + "30,1.5,2\n" * 5)
+    assert (error.code, "`header`" in error.detail) == ("not_a_number", True)
+    assert read("dose,0.5,1.5,2.5\n" + "30,1.5,2,7\n" * 5).names == ("dose", "0.5", "1.5", "2.5")

@@ -64,11 +64,22 @@ def created_response(request: Request, model: Model, labels: Labels | None) -> R
     return json_response(fields, 201, location(request, f"/v1/models/{model.id}"))
 
 
+def clustering_fields(fitted: Fitted, options: ClusterOptions) -> dict[str, Any]:
+    """As `schemas.models.Clustering`."""
+    return fit_fields(fitted.model) | ({"labels": fitted.row_labels()} if options.return_labels else {})
+
+
+def prediction_fields(model: Model, result: Predicted) -> dict[str, Any]:
+    """As `schemas.predict.Prediction` or `Assignment`."""
+    labelled = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
+    return {**labelled, **result.extras, "warnings": result.warnings}
+
+
 def clustering_response(call: Call[ClusterOptions], fitted: Fitted) -> Response:
-    format, labels = wanted_format(call.request, ROW_FORMATS), fitted.row_labels()
+    format = wanted_format(call.request, ROW_FORMATS)
     if encode := _WHOLE_ANSWERS.get(format):
-        return encode(fit_fields(fitted.model) | ({"labels": labels} if call.options.return_labels else {}))
-    result = Predicted(labels, fitted.features.spread(fitted.distances, np.nan), ())
+        return encode(clustering_fields(fitted, call.options))
+    result = Predicted(fitted.row_labels(), fitted.features.spread(fitted.distances, np.nan), ())
     return _file_response(call.context, format, fitted.table, result, _warning_header(fitted.model.training.warnings))
 
 
@@ -77,8 +88,7 @@ def prediction_response(
 ) -> Response:
     format = wanted_format(call.request, ROW_FORMATS)
     if encode := _WHOLE_ANSWERS.get(format):
-        fields = {"model_id": model.id, "labels": result.labels, "distances": result.distances}
-        return encode(fields | result.extras | {"warnings": result.warnings})
+        return encode(prediction_fields(model, result))
     headers = {MODEL_HEADER: model.id} | _warning_header(result.warnings)
     return _file_response(call.context, format, table, result, headers)
 
@@ -92,7 +102,7 @@ def _file_response(context: Context, format: Any, table: Table, result: Predicte
     extra = result.extra_columns()
     if format != "npy":
         context.reserve(table.nbytes * _DOWNLOAD_GROWTH)
-        download = write_labelled(table, result.labels, result.distances, format, extra)
+        download = write_labelled(table, result.labels, result.distances, format, extra, context.control.check)
         return download_response(download, f"labelled.{format}", headers)
     if extra:
         raise Invalid("ignored_option", "An npy answer holds only labels. For `top_n` or `anomalies`, accept Parquet.")

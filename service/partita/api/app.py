@@ -14,7 +14,7 @@ from partita.api.fitting import FIT_JOB, fit_job
 from partita.api.inference.errors import AddErrorField
 from partita.api.label_job import LABEL_JOB, label_job
 from partita.api.routers import cluster, datasets, inference, jobs, models, predict, probes, views
-from partita.api.shortcut import PredictShortcut
+from partita.api.shortcut import Shortcut
 from partita.jobs import Runtime
 from partita.settings import Settings
 
@@ -45,7 +45,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             LABEL_JOB: lambda *job: label_job(app.state.runtime, *job),
         },
     )
-    app.add_middleware(PredictShortcut)
+    app.add_middleware(Shortcut, app.state.runtime)
     middleware.install(app, settings)
     app.add_middleware(AddErrorField)
     return app

@@ -36,14 +36,11 @@ def context_of(runtime: Runtime, work: Work) -> Context:
 
 
 async def with_rows(
-    request: Request,
-    schema: type[SomeOptions],
-    respond: Callable[[Call[SomeOptions]], Response],
-    upload: Upload | None = None,
+    request: Request, schema: type[SomeOptions], respond: Callable[[Call[SomeOptions]], Response]
 ) -> Response:
-    """Receive the body unless that is done; then parse it and `respond` in a thread, under the memory budget."""
+    """Receive the body; then parse it and `respond` in a thread, under the memory budget."""
     runtime = runtime_of(request)
-    received = upload or await receive_upload(request, runtime.settings)
+    received = await receive_upload(request, runtime.settings)
 
     def task(work: Work) -> Response:
         with minding_line_ends(received):

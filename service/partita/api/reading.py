@@ -25,7 +25,7 @@ _HEAD_BYTES = 2**16
 
 
 def read_request(
-    request: Request, upload: Upload, schema: type[SomeOptions], settings: Settings, work: Work | None = None
+    request: Request, upload: Upload, schema: type[SomeOptions], settings: Settings, work: Work
 ) -> tuple[SomeOptions, Table | None]:
     """`schema` is a kind of `FileOptions`."""
     limits = read_limits(settings, work)
@@ -45,7 +45,10 @@ def read_request(
 def read_limits(settings: Settings, work: Work | None) -> ReadLimits:
     """With `work`, a small file that unpacks to a large table has to fit in the memory budget first."""
     limits = ReadLimits(
-        max_cells=settings.max_cells, max_bytes=settings.max_body_bytes, max_json_bytes=settings.max_json_bytes
+        max_cells=settings.max_cells,
+        max_bytes=settings.max_body_bytes,
+        max_json_bytes=settings.max_json_bytes,
+        spool_dir=settings.spool_dir,
     )
     return limits if work is None else replace(limits, reserve=work.reserve_total)
 

@@ -38,7 +38,8 @@ def find_rows(context: Context, sent: Table | None, options: RowOptions, *, by_r
 def require_rows(sent: Table | None) -> Table:
     if sent is None:
         raise Invalid(
-            "missing_rows", "No rows came. Send JSON `data`, a `dataset_id`, or a file (curl: -F file=@PATH)."
+            "missing_rows",
+            "No rows came, or the file is empty. Send JSON `data`, a `dataset_id`, or a file (curl: -F file=@PATH).",
         )
     return sent
 

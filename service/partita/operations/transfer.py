@@ -12,6 +12,7 @@ from partita.schemas.common import MODEL_ID_PREFIX
 from partita.schemas.document import ModelDocument
 from partita.schemas.fit import NamingOptions
 from partita.schemas.validation import validate
+from partita.tables import parsed_bytes
 
 _REACH = {"haversine": (90, 360), "cosine": 1.001}  # the largest coordinates that these metrics have
 _MOST = 1e130  # an update squares and multiplies these amounts
@@ -19,6 +20,7 @@ _MOST = 1e130  # an update squares and multiplies these amounts
 
 def import_model(context: Context, text: bytes, options: NamingOptions) -> Model:
     """The model gets a new ID and lifetime, and keeps its name unless another is given."""
+    context.reserve(2 * parsed_bytes(text))  # validation copies the values
     try:
         values = orjson.loads(text)
     except orjson.JSONDecodeError as error:

@@ -1,7 +1,14 @@
-"""The stored form of a table: a signature, a JSON header, then the raw matrix or the columns as Arrow streams."""
+"""The stored form of a table: a signature, a JSON header, then the raw matrix or the columns as Arrow streams.
 
+An uploaded npy file is such a matrix already, and may be stored as it is.
+"""
+
+import os
 import struct
+import sys
 from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -12,7 +19,8 @@ import pyarrow as pa
 from partita.errors import Notice, Unreadable
 from partita.tables.blocks import row_blocks
 from partita.tables.column import Column
-from partita.tables.options import Origin
+from partita.tables.formats.npy import NPY, read_npy
+from partita.tables.options import Origin, ReadLimits
 from partita.tables.source import Source, mapped
 from partita.tables.table import Table, column_names
 
@@ -21,6 +29,19 @@ VERSION = 1
 _SIGNATURE = b"PARTITAB"
 _PREFIX = struct.Struct("<8sII")  # signature, version, length of the header
 _ALIGNMENT = 64
+_SHORT_CHUNK = 1000
+_NO_LIMITS = ReadLimits(max_cells=sys.maxsize)
+
+
+def link_table(table: Table, path: Path) -> bool:
+    """Store the table by giving its own file a second name. False if it has none, or on another file system."""
+    if table.file is None:
+        return False
+    try:
+        os.link(table.file, path)
+    except OSError:
+        return False
+    return True
 
 
 def save_table(table: Table, file: IO[bytes]) -> None:
@@ -40,17 +61,26 @@ def save_table(table: Table, file: IO[bytes]) -> None:
         for block in row_blocks(table.n_rows, len(table.names) // 8):
             file.write(np.ascontiguousarray(table.matrix[block]).data.cast("B"))
         return
-    # One stream each keeps every column in one piece, and only one is joined up in memory at a time.
     for part in (part for column in table.columns for part in column.parts):
-        # The old layout of text holds only these rows; views would bring along the text of the table they came from.
-        batch = pa.record_batch([part.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())], [""])
-        with pa.ipc.new_stream(file, batch.schema) as stream:
-            stream.write(batch)
+        # Joining a column's chunks costs more than writing them, unless they are short.
+        chunks = part.get_chunks() if len(part) >= _SHORT_CHUNK * part.n_chunks() else [part.rechunk()]
+        batches = map(_batch, chunks)
+        first = next(batches)
+        with pa.ipc.new_stream(file, first.schema) as stream:
+            for batch in chain([first], batches):
+                stream.write(batch)
+
+
+def _batch(chunk: pl.Series) -> pa.RecordBatch:
+    # The old layout of text holds only these rows; views would bring along the text of the table they came from.
+    return pa.record_batch([chunk.to_arrow(compat_level=pl.CompatLevel.oldest())], [""])
 
 
 def load_table(source: Source) -> Table:
-    """Open what `save_table` wrote. A file is mapped into memory, not read."""
+    """Open what `save_table` or `link_table` stored. A file is mapped into memory, not read."""
     buffer = mapped(source)
+    if buffer[: len(NPY)] == NPY:
+        return read_npy(source, _NO_LIMITS)
     if len(buffer) < _PREFIX.size or _PREFIX.unpack_from(buffer)[:2] != (_SIGNATURE, VERSION):
         raise Unreadable("unreadable_dataset", "The stored dataset is damaged, or a newer version of Partita wrote it.")
     start = _PREFIX.size + _PREFIX.unpack_from(buffer)[2]

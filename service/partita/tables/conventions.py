@@ -182,11 +182,22 @@ def _is_header(first: Record, below: Sequence[Record], missing: set[str]) -> boo
     words = [at for at, text in enumerate(first) if text.lower() not in missing and not _is_number(text)]
     if not numbers or not below:  # one line of words and numbers is mostly a file that has lost its line ends
         return bool(words)
+    if len(numbers) >= len(words) > 0 and not _could_be_names(numbers):
+        return False  # a row of data with a stray word, which is then an error and not a lost row
     for at in words:
         under = [record[at] for record in below if at < len(record) and record[at].lower() not in missing]
         if any(map(str.isalpha, first[at])) and under and all(map(_is_number, under)):
             return True
     return _are_column_numbers(numbers, below, has_index=not first[0] and below[0][0] == "0")
+
+
+def _could_be_names(numbers: Sequence[str]) -> bool:
+    """Whether these are whole like years and codes, or run in order like wavelengths and doses."""
+    if not all(re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text) for text in numbers):
+        return False
+    values = [float(text.replace(",", ".")) for text in numbers]
+    in_order = values in (sorted(set(values)), sorted(set(values), reverse=True))
+    return all(text.isdigit() for text in numbers) if len(values) < 3 else in_order
 
 
 def _are_column_numbers(numbers: Sequence[str], below: Sequence[Record], has_index: bool) -> bool:

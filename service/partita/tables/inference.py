@@ -12,6 +12,7 @@ from partita.tables.options import Origin
 from partita.tables.series import first_value, has_nan, matches, stripped, whole_if_possible
 
 _DATE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4})(?:$|[ T])"
+_DECODED_BYTES = 1 << 19  # of lists at a time, since decoding takes 40 times their text
 _TYPED_FORMATS = ("parquet", "arrow", "npy")  # their text is text, whatever it looks like
 _TYPED_THOUSANDS = r"^[1-9][0-9]{0,2}\.[0-9]{2}0$"  # a sheet's own numbers have no trailing zero
 
@@ -118,7 +119,9 @@ def _of_text(cells: pl.Series, text: pl.Series) -> Column:
     first = first_value(text)
     if first.startswith("[") and matches(text, r"^\[[0-9eE+\-., ]+\]$").all():
         with suppress(pl.exceptions.PolarsError):
-            return _of_lists(cells, text.str.json_decode(pl.List(pl.Float64)))
+            step = len(text) * _DECODED_BYTES // int(text.estimated_size()) + 1
+            parts = (text.slice(start, step) for start in range(0, len(text), step))
+            return _of_lists(cells, pl.concat([part.str.json_decode(pl.List(pl.Float64)) for part in parts]))
     if first.lower() in ("true", "false") and matches(text, "(?i)^(?:true|false)$").all():
         return Column("boolean", cells, matches(text, "^[Tt]"))
     return _of_words(cells, text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from partita.errors import TooLarge
 
@@ -24,6 +25,7 @@ class ReadLimits:
     max_bytes: int = 4 << 30  # after decompression
     max_json_bytes: int = 512 << 20
     max_columns: int = 50_000
+    spool_dir: Path | None = None  # for what is unpacked; the system's temporary folder may be memory
     # Told about how much memory the reading takes in all, before it does so. It may wait or raise.
     reserve: Callable[[int], None] = lambda nbytes: None
 

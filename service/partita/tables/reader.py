@@ -13,7 +13,7 @@ from partita.errors import Invalid, Unreadable, Unsupported
 from partita.tables.formats.columnar import ARROW_FILE, read_arrow, read_parquet
 from partita.tables.formats.delimited import read_delimited
 from partita.tables.formats.json_rows import ORIGIN, read_document, read_json_file, read_json_lines
-from partita.tables.formats.npy import read_npy
+from partita.tables.formats.npy import NPY, read_npy
 from partita.tables.formats.workbook import read_xlsx
 from partita.tables.options import ReadLimits, ReadOptions
 from partita.tables.source import BLOCK, Source, head_of, opened, spooled
@@ -23,7 +23,7 @@ from partita.tables.wording import quoted, reason
 _GZIP = b"\x1f\x8b"
 _SIGNATURES = {
     b"PAR1\x15": "parquet",
-    b"\x93NUMPY": "npy",
+    NPY: "npy",
     b"PK\x03\x04": "xlsx",
     ARROW_FILE: "arrow",
     b"\xff\xff\xff\xff": "arrow",

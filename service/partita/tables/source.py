@@ -4,10 +4,11 @@ import io
 import mmap
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from partita.errors import StorageFull
 from partita.tables.options import ReadLimits
 
 Source = bytes | Path
@@ -53,10 +54,16 @@ def spooled(blocks: Iterable[bytes], limits: ReadLimits) -> Iterator[Source]:
     else:
         yield bytes(start)
         return
-    with tempfile.NamedTemporaryFile(prefix="partita-") as file:
-        file.write(start)
-        for block in blocks:
-            limits.check_bytes(file.tell() + len(block))
-            file.write(block)
-        file.flush()
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="upload-", dir=limits.spool_dir))
+            file.write(start)
+            for block in blocks:
+                limits.check_bytes(file.tell() + len(block))
+                file.write(block)
+            file.flush()
+        except OSError as error:
+            with suppress(OSError):  # closing tries the failed write again
+                stack.close()
+            raise StorageFull("storage_full", f"The server cannot hold the unpacked data: {error.strerror}.") from error
         yield Path(file.name)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Table:
     matrix: Array | None = None
     columns: tuple[Column, ...] = ()
     notices: tuple[Notice, ...] = ()
+    file: Path | None = field(default=None, init=False)  # see `mapped_from`; a changed copy does not inherit it
 
     @classmethod
     def from_matrix(cls, matrix: Array, header: Header | None = None, origin: Origin = _NPY) -> "Table":
@@ -55,6 +57,12 @@ class Table:
         names = column_names(header, len(cells))
         columns, origin = type_columns(cells, names, origin)
         return cls(len(cells[0]), names, header, origin, None, tuple(columns), notices)
+
+    def mapped_from(self, file: Path) -> "Table":
+        """This table, knowing that the npy file, while it exists, holds exactly its matrix."""
+        table = replace(self)
+        object.__setattr__(table, "file", file)
+        return table
 
     @property
     def named(self) -> bool:

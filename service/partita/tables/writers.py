@@ -1,7 +1,7 @@
 """The user's own table with its clusters, as a file."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,9 +37,17 @@ class Download:
 
 
 def write_labelled(
-    table: Table, labels: Array, distances: Array, format: str, extra: Mapping[str, Array] | None = None
+    table: Table,
+    labels: Array,
+    distances: Array,
+    format: str,
+    extra: Mapping[str, Array] | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> Download:
-    """The table plus `cluster`, `distance` and `extra`, which replace columns of those names. NaN is left empty."""
+    """The table plus `cluster`, `distance` and `extra`, which replace columns of those names. NaN is left empty.
+
+    A sheet is slow to write, so `check` is called on the way and may raise to stop it.
+    """
     added = {"cluster": labels, "distance": distances, **(extra or {})}
     kept = [at for at, name in enumerate(table.names) if name not in added]
     header = (*((table.header or table.names)[at] for at in kept), *added)
@@ -50,7 +58,7 @@ def write_labelled(
     if format == "csv":
         return _csv(header, columns, table.origin)
     if format == "xlsx":
-        return Download(_xlsx(header, columns, table.origin), MEDIA_TYPES[format])
+        return Download(_xlsx(header, columns, check), MEDIA_TYPES[format])
     file = io.BytesIO()
     names = column_names(header, len(header))
     pl.DataFrame({name: column.typed() for name, column in zip(names, columns, strict=True)}).write_parquet(file)
@@ -121,7 +129,7 @@ def _flat(cells: pl.Series) -> pl.Series:
     return pl.Series(texts, dtype=pl.String)
 
 
-def _xlsx(header: tuple[str, ...], columns: list[Column], origin: Origin) -> bytes:
+def _xlsx(header: tuple[str, ...], columns: list[Column], check: Callable[[], None]) -> bytes:
     import xlsxwriter  # slow to import, and seldom needed
 
     n_rows = len(columns[0].cells)
@@ -147,6 +155,7 @@ def _xlsx(header: tuple[str, ...], columns: list[Column], origin: Origin) -> byt
                 writers.append((_write_text if dtype == pl.String else kind, None))
         sheet.freeze_panes(1, 0)
         for row, values in enumerate(frame.iter_rows(), 1):
+            check()
             for at, value in enumerate(values):
                 if value is not None:
                     write, style = writers[at]

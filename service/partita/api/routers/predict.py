@@ -6,11 +6,12 @@ from partita.api import examples
 from partita.api.answers import json_response, prediction_response
 from partita.api.calls import Call, with_rows
 from partita.api.describe import LOCATION, also_as, takes_rows
+from partita.api.label_job import submit_labelling
 from partita.api.negotiation import ROW_FORMATS
 from partita.api.parameters import StoredModel
-from partita.api.predicting import answer_prediction
 from partita.operations.evaluate import evaluate as score
 from partita.operations.features import find_rows
+from partita.operations.fit_rules import refuse_if_set
 from partita.operations.predict import predict as label
 from partita.schemas.jobs import Job
 from partita.schemas.predict import Assignment, AssignOptions, EvaluateOptions, Evaluation, Prediction, PredictOptions
@@ -30,7 +31,15 @@ async def predict(request: Request, model: StoredModel) -> Response:
     Accept CSV, Parquet or xlsx to get your table back with `cluster` and `distance`, or npy for the labels alone.
     A dataset by reference is labelled by a job, into the folder `output_uri`.
     """
-    return await answer_prediction(request, model)
+
+    def respond(call: Call[PredictOptions]) -> Response:
+        rows = find_rows(call.context, call.table, call.options, by_reference=True)
+        if rows.by_reference:
+            return submit_labelling(call, model, rows)
+        refuse_if_set(call.options, ("output_uri", "keep_columns"), "it is for a dataset by reference")
+        return prediction_response(call, model, rows.table, label(call.context, model, rows, call.options))
+
+    return await with_rows(request, PredictOptions, respond)
 
 
 @router.post(

@@ -129,10 +129,12 @@ def _numbers(table: Table, item: Input) -> pl.Series:
     name = table.names[item.position]
     column = table.column(item.position).as_numbers(name, table.origin)
     if (row := column.first_stray()) is not None:
+        may_be_header = row == 0 and not table.named and table.origin.format in ("csv", "xlsx")
         raise Invalid(
             "not_a_number",
             f"{cell(row, name)} holds {quoted(column.cells[row])}, which is not a number. Correct it, list it in "
-            "`na_values` if it means missing, or fit with the column in `exclude` or `categorical`.",
+            "`na_values` if it means missing, or fit with the column in `exclude` or `categorical`."
+            + (" If this row names the columns, set `header` to true." if may_be_header else ""),
         )
     if column.kind != "empty" and column.width != item.width:
         raise Invalid(

@@ -23,6 +23,7 @@ from partita.tables.wording import quoted, reason
 ARROW_FILE = b"ARROW1"
 _DEEPEST = 16
 _BATCH_CELLS = 4 << 20
+_DECODING_BYTES = 24  # for each cell of a batch
 _VALUE_BYTES = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8}
 
 
@@ -36,7 +37,7 @@ def read_parquet(source: Source, limits: ReadLimits) -> Table:
         limits.check_cells(cells)
         size = sum(_unpacked_bytes(*column) for column in columns)
         limits.check_bytes(size)
-        limits.reserve(2 * size)
+        limits.reserve(2 * size + _DECODING_BYTES * min(cells, _BATCH_CELLS))
         repeated = [at for at, column in enumerate(columns) if _is_repeated_text(*column)]
         file = pq.ParquetFile(buffer, metadata=metadata, read_dictionary=repeated)
         rows = max(1, metadata.num_rows * _BATCH_CELLS // max(cells, 1))

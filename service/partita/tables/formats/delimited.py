@@ -16,6 +16,7 @@ from partita.tables.conventions import find_layout, shows_decimal_point, span
 from partita.tables.formats.dialect import Dialect, find_dialect, find_encoding
 from partita.tables.formats.grid import table_of, without_blank_rows
 from partita.tables.options import Origin, ReadLimits, ReadOptions
+from partita.tables.series import first_value
 from partita.tables.source import BLOCK, Source, head_of, opened, size_of, spooled
 from partita.tables.table import Table, require_cells
 from partita.tables.wording import counted
@@ -67,8 +68,18 @@ def _read(text: Source, encoding: str, options: ReadOptions, limits: ReadLimits)
             frame = _read_regular(text, dialect, rows, options.decimal, limits)
         if frame is None:
             frame = _read_by_record(chain(rows, records), model, size_of(text), limits)
+    if listed := _listed_numbers(frame):
+        limits.check_cells(listed)
+        limits.reserve(size_of(text) + frame.height * frame.width * _TEXT_BYTES + 2 * listed * _NUMBER_BYTES)
     origin = Origin("csv", encoding, dialect.delimiter, dialect.newline, options.decimal, None, options.na_values)
     return table_of(frame, layout, origin)
+
+
+def _listed_numbers(frame: pl.DataFrame) -> int:
+    """About how many numbers there are in columns of cells like `[0.1, 0.2]`."""
+    texts = (cells for cells in frame if cells.dtype == pl.String and cells.count())
+    lists = (cells for cells in texts if first_value(cells).lstrip().startswith("["))
+    return sum(int(cells.str.count_matches(",", literal=True).cast(pl.Int64).sum()) for cells in lists)
 
 
 def _records(text: Source, dialect: Dialect) -> Generator[Line, None, None]:

@@ -32,7 +32,7 @@ def read_document(source: Source, limits: ReadLimits, origin: Origin = ORIGIN) -
     body = _checked(source, limits)
     start = json_text.find_rows(body) if len(body) > json_text.PIECE // 2 else None
     if start is None:
-        document = json_text.loads(body[:])
+        document = _parsed(body, limits)
         if not isinstance(document, dict):
             return {}, table_of(document, limits, origin)
         data = document.pop("data", None)
@@ -43,7 +43,7 @@ def read_document(source: Source, limits: ReadLimits, origin: Origin = ORIGIN) -
     else:
         pieces, end = json_text.list_pieces(body, start)
         table = _gather(pieces, limits, origin)
-    rest = json_text.loads(body[:start] + b"[]" + body[end:])
+    rest = _parsed(body[:start] + b"[]" + body[end:], limits, table.nbytes)
     if isinstance(rest, list):
         return {}, table
     if rest.pop("data") != []:
@@ -80,6 +80,14 @@ def _checked(source: Source, limits: ReadLimits) -> Buffer:
     return body[3:] if body[:3] == codecs.BOM_UTF8 else body
 
 
+def _parsed(text: Buffer, limits: ReadLimits, held: int = 0) -> Any:
+    """`held` bytes are taken already."""
+    if len(text) > json_text.PIECE // 2:
+        json_text.check_length(len(text))
+        limits.reserve(held + json_text.parsed_bytes(text := text[:]))
+    return json_text.loads(text[:])
+
+
 def table_of(data: Any, limits: ReadLimits, origin: Origin) -> Table:
     if isinstance(data, list):
         return _gather((data,), limits, origin)
@@ -97,7 +105,7 @@ def table_of(data: Any, limits: ReadLimits, origin: Origin) -> Table:
 
 def _gather(pieces: Iterable[list[Any]], limits: ReadLimits, origin: Origin) -> Table:
     """One table from batches of rows."""
-    shape, count, width = None, 0, 0
+    shape, count, width, held = None, 0, 0, 0
     keys: dict[str, None] = {}
     parts: list[Array | list[pl.Series]] = []
     for rows in pieces:
@@ -112,12 +120,14 @@ def _gather(pieces: Iterable[list[Any]], limits: ReadLimits, origin: Origin) -> 
             keys.update(dict.fromkeys(chain.from_iterable(rows)))
             width = len(keys)
         limits.check_shape(count, width)
-        limits.reserve(count * width * _CELL_BYTES)
+        limits.reserve(count * width * _CELL_BYTES + 3 * held)
         if shape == "an object":
             cells = [value for row in rows for value in map(row.get, keys)]
         else:
             cells = list(chain.from_iterable(rows)) if shape else rows
-        parts.append(_part(cells, len(rows), width))
+        parts.append(part := _part(cells, len(rows), width))
+        if isinstance(part, list):  # a cell may hold a long list
+            held += sum(int(series.estimated_size()) for series in part)
     require_cells(count, width)
 
     header = tuple(keys) if shape == "an object" else None

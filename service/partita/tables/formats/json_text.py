@@ -27,8 +27,7 @@ _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
 
 def loads(text: bytes, offset: int = 0) -> Any:
     """Parse `text`, which starts `offset` bytes into the body."""
-    if len(text) > _LARGEST_PIECE:
-        raise _too_long()
+    check_length(len(text))
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:
@@ -44,12 +43,18 @@ def loads(text: bytes, offset: int = 0) -> Any:
         ) from None
 
 
-def _too_long() -> TooLarge:
-    return TooLarge(
-        "json_too_large",
-        f"One JSON row or option is longer than {_LARGEST_PIECE >> 20} MiB. Send `data` as a list of rows, and weights "
-        "as a column.",
-    )
+def parsed_bytes(text: bytes) -> int:
+    """At most what `loads` takes. A value as short as `[],` becomes an object of its own."""
+    return 4 * len(text) + 64 * text.count(b",") + 200 * (text.count(b"[") + text.count(b"{"))
+
+
+def check_length(length: int) -> None:
+    if length > _LARGEST_PIECE:
+        raise TooLarge(
+            "json_too_large",
+            f"One JSON row or option is longer than {_LARGEST_PIECE >> 20} MiB. Send `data` as a list of rows, and "
+            "weights as a column.",
+        )
 
 
 def find_rows(body: Buffer) -> int | None:
@@ -97,8 +102,7 @@ def _cuts(body: Buffer, start: int) -> list[int]:
             break
         if len(commas := places[(depths == 1) & (marks == ord(","))]):
             cuts.append(offset + int(commas[-1]))
-        if offset - cuts[-1] > _LARGEST_PIECE:
-            raise _too_long()
+        check_length(offset - cuts[-1])
     raise Unreadable("invalid_json", "The JSON list of rows is not closed, or is nested too deeply.")
 
 

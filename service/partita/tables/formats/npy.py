@@ -2,6 +2,7 @@
 
 import io
 import math
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ from partita.tables.options import Origin, ReadLimits
 from partita.tables.source import Source, mapped
 from partita.tables.table import Table, require_cells
 from partita.tables.wording import quoted, reason
+
+NPY = b"\x93NUMPY"
 
 _ORIGIN = Origin("npy")
 _LONGEST_HEADER = 10_000
@@ -42,11 +45,13 @@ def read_npy(source: Source, limits: ReadLimits) -> Table:
             "array; with curl, use --data-binary.",
         )
     array = np.frombuffer(buffer, dtype, offset=offset)
-    if not (dtype.isnative and dtype.char in "fdbBhHiIlLqQ" and array.flags.aligned):
+    is_plain = dtype.isnative and dtype.char in "fdbBhHiIlLqQ" and array.flags.aligned
+    if not is_plain:
         limits.reserve(3 * size + _TEXT_BYTES * rows * sum(field.kind == "U" for field in fields))
     if dtype.names:
         return Table.from_cells([_series(array[name]) for name in dtype.names], dtype.names, _ORIGIN)
-    return Table.from_matrix(_native(array.reshape((rows, columns), order="F" if by_column else "C")))
+    table = Table.from_matrix(_native(array.reshape((rows, columns), order="F" if by_column else "C")))
+    return table.mapped_from(source) if is_plain and not by_column and isinstance(source, Path) else table
 
 
 def _header(head: bytes) -> tuple[tuple[int, ...], bool, np.dtype, int]:
