@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import httpx
 import numpy as np
@@ -80,12 +80,20 @@ def parse(kind: type[Result], response: httpx.Response) -> Result:
     try:
         if response.headers.get("content-type") != NPZ:
             return kind.model_validate(orjson.loads(response.content))
-        with ZipFile(io.BytesIO(response.content)) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy")]
-            arrays = {name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name)) for name in members}
-            return kind.model_validate(orjson.loads(archive.read("fields.json")) | arrays)
-    except ValueError as error:
+        return kind.model_validate(_npz_fields(response.content))
+    except (ValueError, BadZipFile) as error:
         raise unexpected(response) from error
+
+
+def _npz_fields(content: bytes) -> dict[str, Any]:
+    """The arrays are not compressed, and reading them where they lie spares a copy and a checksum."""
+    with ZipFile(file := io.BytesIO(content)) as archive:
+        fields = orjson.loads(archive.read("fields.json"))
+    for member in archive.infolist():
+        if member.filename.endswith(".npy"):
+            file.seek(content.index(np.lib.format.MAGIC_PREFIX, member.header_offset))
+            fields[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
+    return fields
 
 
 def _with_columns(frame: Any, columns: dict[str, Any]) -> Any:

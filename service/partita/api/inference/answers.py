@@ -56,7 +56,7 @@ def inference_response(name: str, model: Model, message: InferenceRequest, resul
         fields["parameters"] = {"warnings": " ".join(warning.message for warning in result.warnings)}
     # Each output is written on its own, since `json_response` slices only the long arrays at its top level.
     listed = b",".join(json_response(output).body for output in outputs)
-    text = b'%b,"outputs":[%b]}' % (json_response(fields).body[:-1], listed)
+    text = b'%b,"outputs":[%b]}' % (bytes(json_response(fields).body[:-1]), listed)
     if not binary:
         return Response(text, media_type="application/json")
     return Response(b"".join([text, *binary]), headers={JSON_LENGTH_HEADER: str(len(text))}, media_type=BINARY)
