@@ -49,10 +49,15 @@ class Sample:
         return 0 < len(self.drawn) == model.sizes.sum()
 
     def to_bytes(self) -> bytes:
-        header = dump_json({"shape": self.rows.shape, "dtype": self.rows.dtype.str, "typical": vars(self.typical)})
+        typical = vars(self.typical)
+        cells = typical["cells"]
+        if isinstance(cells, np.ndarray) and np.array_equal(cells, self.rows[self.typical.places]):
+            typical = typical | {"cells": None}  # as JSON, wide rows would cost more than all the rest
+        header = dump_json({"shape": self.rows.shape, "dtype": self.rows.dtype.str, "typical": typical})
         header += b" " * (-len(header) % 8)
         figures = np.array([self.labels, self.distances, self.shares, self.weights], "<f8")
-        return b"".join([_PREFIX.pack(_VERSION, len(header)), header, figures.tobytes(), self.rows.tobytes()])
+        rows = np.ascontiguousarray(self.rows)
+        return b"".join([_PREFIX.pack(_VERSION, len(header)), header, figures.data, rows.data])
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Sample":
@@ -62,4 +67,6 @@ class Sample:
         labels, distances, shares, weights = np.frombuffer(packed, "<f8", 4 * count, start).reshape(4, count)
         rows = np.frombuffer(packed[start + 32 * count :], header["dtype"]).reshape(header["shape"])
         typical["places"] = np.array(typical["places"], np.int64)
+        if typical["cells"] is None:
+            typical["cells"] = orjson.loads(dump_json(rows[typical["places"]]))  # a float32 keeps its short spelling
         return cls(rows, labels.astype(np.int32), distances, shares, weights, Typical(**typical))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from partita.core.arrays import Floats, Indices, Labels
 from partita.kernels import picking
@@ -15,6 +16,14 @@ class Picks(NamedTuple):
     drawn: Indices  # each cluster's quota, spread evenly over its members; ascending
     nearest: Indices  # by cluster, and within one by distance
     farthest: Indices  # one for each cluster that has rows
+
+    def together(self, with_farthest: bool) -> tuple[Indices, NDArray[np.bool_]]:
+        """Each picked row once, ascending, and whether it was drawn."""
+        # The last bit sorts a drawn row before its repeats. `np.unique` takes ten times as long.
+        extremes = [self.nearest, self.farthest] if with_farthest else [self.nearest]
+        keys = np.sort(np.concatenate([2 * self.drawn, 2 * np.concatenate(extremes) + 1]))
+        keys = keys[np.concatenate([[True], keys[1:] >> 1 != keys[:-1] >> 1])]
+        return keys >> 1, keys & 1 == 0
 
 
 def share_out(sizes: Indices, room: int) -> Indices:

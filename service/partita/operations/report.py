@@ -21,6 +21,7 @@ def report(context: Context, model: Model) -> bytes:
                 pictures[kind] = plot(context, model, kind, "png")
             except Invalid as error:
                 absent[kind] = error.detail
-        return page(model, describe_clusters(context, model), pictures, absent).encode()
+        clusters, meaning = describe_clusters(context, model)
+        return page(model, clusters, meaning, pictures, absent).encode()
 
     return context.store.derived(model.id, "report", build, len)

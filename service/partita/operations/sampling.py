@@ -17,7 +17,9 @@ from partita.tables import Table
 SAMPLE = "sample"
 
 ROWS, ROWS_PER_CLUSTER, MAX_ROWS = 3000, 20, 8000
-MAX_BYTES = 4_000_000
+# A fit waits for the disk, so wide rows are kept in smaller numbers: as many as take BYTES, but enough to be seen.
+BYTES, MAX_BYTES = 500_000, 4_000_000
+LEAST_ROWS, LEAST_ROWS_PER_CLUSTER = 400, 8
 MAX_PRECOMPUTED_ROWS = 1500
 TYPICAL_ROWS = 3
 MAX_TYPICAL_NUMBERS = 100_000  # beyond it a cluster gets fewer typical rows, but always one
@@ -48,11 +50,8 @@ def take_sample(fitted: Fitted) -> Sample:
     table = _without_features(fitted.table, model) if precomputed else fitted.table
     picks = pick_rows(labels, fitted.distances, sizes, quotas, _typical_count(model, table))
 
-    rows = picks.drawn
-    shares = ((sizes if is_batch else model.sizes) / np.maximum(quotas, 1))[labels[rows]]
-    if len(rows) < len(labels):
-        rows = np.unique(np.concatenate(picks if room >= 2 * model.k else picks[:2]))
-        shares = np.bincount(rows.searchsorted(picks.drawn), shares, len(rows))
+    rows, is_drawn = picks.together(with_farthest=room >= 2 * model.k)
+    shares = ((sizes if is_batch else model.sizes) / np.maximum(quotas, 1)).take(labels[rows]) * is_drawn
     kept, weights = fitted.features.kept, fitted.features.weights
     numbers = picks.nearest if kept is None else kept[picks.nearest]
     known = numbers.tolist() if is_all or is_batch else [None] * len(numbers)
@@ -70,9 +69,12 @@ def take_sample(fitted: Fitted) -> Sample:
 
 
 def _room(model: Model, itemsize: int) -> int:
-    cells = MAX_BYTES // itemsize
-    fitting = math.isqrt(cells) if model.metric == "precomputed" else cells // model.plan.width
-    return min(max(ROWS, ROWS_PER_CLUSTER * model.k), MAX_ROWS, fitting)
+    def rows_in(nbytes: int) -> int:
+        cells = nbytes // itemsize
+        return math.isqrt(cells) if model.metric == "precomputed" else cells // model.plan.width
+
+    cheap = max(rows_in(BYTES), LEAST_ROWS, LEAST_ROWS_PER_CLUSTER * model.k)
+    return min(max(ROWS, ROWS_PER_CLUSTER * model.k), MAX_ROWS, cheap, rows_in(MAX_BYTES))
 
 
 def _typical_count(model: Model, table: Table | None = None) -> int:

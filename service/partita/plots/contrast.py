@@ -17,12 +17,13 @@ class Contrast:
     values: Floats  # (k, d) the clusters' means in the user's units
     overall: Floats  # (d,)
     z_scores: Floats  # (k, d)
+    meaning: str  # what the values are
 
     @classmethod
     def of(cls, model: Model, sample: Sample) -> "Contrast":
         """Differences between clusters come from the model. Only the spread within them needs the sample."""
         if model.metric == "precomputed":
-            return cls(model.centers, np.empty(0), model.centers)
+            return cls(model.centers, np.empty(0), model.centers, "")
         means, masses = model.centers.copy(), sample.shares * sample.weights
         offsets = sample.rows - means[sample.labels]
         if model.uses_medoids and model.metric != "haversine":
@@ -39,7 +40,8 @@ class Contrast:
         varies = deviations > _ROUNDING * np.abs(overall)
         with np.errstate(over="ignore"):
             z_scores = np.nan_to_num(np.divide(means - overall, deviations, np.zeros_like(means), where=varies))
-        return cls(user_units(model.plan, means), user_units(model.plan, overall[None])[0], z_scores)
+        values, meaning = user_units(model.plan, np.vstack([means, overall])), _meaning(model, sample)
+        return cls(values[:-1], values[-1], z_scores, meaning)
 
     def most_telling(self, count: int) -> Indices:
         """The columns in which the clusters differ most, in their own order."""
@@ -54,6 +56,20 @@ def proportions(amounts: Floats | Indices) -> Floats:
 def largest_clusters(model: Model, count: int) -> Indices:
     """In the order of their numbers."""
     return np.sort(np.argsort(-model.sizes, kind="stable")[:count])
+
+
+def _meaning(model: Model, sample: Sample) -> str:
+    if model.metric == "haversine" or (model.uses_medoids and not len(sample.rows)):
+        return "medoids"
+    if model.metric == "cosine":
+        return "directions, at unit length"
+    means = "means on the log scale" if model.plan.options.transform == "log1p" else "means"
+    return f"estimated {means}" if model.uses_medoids and not sample.is_all_of(model) else means
+
+
+def deviation(value: float, overall: float, z_score: float) -> float:
+    """The column's standard deviation in the user's units, as one cluster's figures imply it."""
+    return abs((value - overall) / z_score) if abs(z_score) > 1e-6 else 0.0
 
 
 def _even_variance(model: Model) -> float:

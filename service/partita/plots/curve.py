@@ -60,7 +60,7 @@ def curve_of(model: Model, sample: Sample, control: Control) -> Curve:
 
 def _around(k: int, most: int) -> list[int]:
     """Evenly spaced up to about twice k, and k among them."""
-    step = max(1, round(2 * k / _POINTS))
+    step = max(1, 2 * k // _POINTS)
     return list(range(k % step or step, min(max(2 * k, _POINTS), most) + 1, step))
 
 

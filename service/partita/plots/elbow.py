@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from partita.model import Model
 from partita.plots.canvas import WIDTH, add_axes, new_figure
 from partita.plots.curve import Curve
-from partita.plots.style import INK, RULE, cluster_color, number
+from partita.plots.style import INK, RULE, cluster_color
 
 _SCORES = {
     "silhouette": "Silhouette (higher is better)",
@@ -18,6 +18,7 @@ _SCORES = {
     "calinski_harabasz": "Calinski-Harabasz (higher is better)",
     "davies_bouldin": "Davies-Bouldin (lower is better)",
 }
+_UNITS = ((1e6, ", in millions"), (1e9, ", in billions"), (1e12, ", in trillions"))
 _LINE, _CHOSEN = cluster_color(0), cluster_color(3)
 
 
@@ -40,10 +41,11 @@ def _draw(axes: Axes, ks: Sequence[int], values: Sequence[float], name: str, k: 
     if own is not None:
         axes.plot(k, min(own, 1e300), "o", color=_CHOSEN, markersize=8, clip_on=False)
     late = 2 * k > ks[0] + ks[-1]
-    beside = {"xytext": (-6 if late else 6, 2), "textcoords": "offset points", "ha": "right" if late else "left"}
-    axes.annotate(f"this model: k = {k}", (k, 1), xycoords=axes.get_xaxis_transform(), color=_CHOSEN, size=9, **beside)
+    top, side = axes.get_xaxis_transform(), "right" if late else "left"
+    axes.text(k, 1.005, f"  this model: k = {k}  ", transform=top, ha=side, va="bottom", color=_CHOSEN, size=9)
     axes.xaxis.set_major_locator(MaxNLocator(11, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value) if value < 1e7 else f"{value:.3g}"))
+    unit, word = next(((unit, word) for unit, word in _UNITS if unit <= max(values) < 1000 * unit), (1, ""))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value / unit:z,g}")
     axes.grid(axis="y", color=RULE, linewidth=0.5)
     axes.set_xlabel("k", size=10, color=INK)
-    axes.set_ylabel(name, size=10, color=INK)
+    axes.set_ylabel(name + word, size=10, color=INK)

@@ -10,10 +10,12 @@ from partita.errors import Invalid
 from partita.model import Model
 from partita.plots.contrast import proportions
 from partita.plots.geometry import rings, rings_on_globe
+from partita.plots.style import shortened
 from partita.sample import Sample
 from partita.tables.wording import listed, quoted
 
 _SKETCH_WIDTH, _SKETCH_STEPS = 12, 6
+_FAIR_PART = 0.35
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,22 @@ def _components(model: Model, sample: Sample) -> Plane:
     spread /= np.abs(spread).max() or 1
     directions = _leading_directions(spread)
     explained = ((spread @ directions) ** 2).sum(axis=0) / ((spread**2).sum() or 1)
-    whose = "the" if has_draw else "the centres'"
-    axes = [Axis(f"Principal component {at + 1} ({explained[at]:.0%} of {whose} variance)") for at in range(2)]
+    whose = "" if has_draw else "centres' "
+    axes = [
+        Axis(f"PC{at + 1}, {explained[at]:.0%} of {whose}variance{_leading_columns(model, directions[:, at])}")
+        for at in range(2)
+    ]
     return _projected(model, sample, axes, (sample.rows - middle) @ directions, (model.centers - middle) @ directions)
+
+
+def _leading_columns(model: Model, direction: Floats) -> str:
+    """What a component mostly measures, where two columns or fewer say a fair part of it."""
+    first, second = np.argsort(-np.abs(direction), kind="stable")[:2]
+    leading = [first, second] if abs(direction[second]) >= abs(direction[first]) / 2 else [first]
+    if (direction[leading] ** 2).sum() < _FAIR_PART:
+        return ""
+    trends = (f"{'more' if direction[at] > 0 else 'less'} {shortened(model.plan.columns[at], 22)}" for at in leading)
+    return f" ({', '.join(trends)})"
 
 
 def _scaled_distances(model: Model, sample: Sample) -> Plane:

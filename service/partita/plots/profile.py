@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from partita.errors import Invalid
 from partita.model import Model
 from partita.plots.canvas import HEADING, WIDTH, add_axes, new_figure
-from partita.plots.contrast import Contrast, largest_clusters, proportions
+from partita.plots.contrast import Contrast, deviation, largest_clusters, proportions
 from partita.plots.fonts import plain, width_of
 from partita.plots.style import INK, MUTED, RULE, number, percent
 from partita.sample import Sample
@@ -25,9 +25,9 @@ def profile(model: Model, sample: Sample) -> Figure:
     columns = contrast.most_telling(min(MAX_COLUMNS, _MAX_WRITTEN_CELLS // len(clusters)) if written else MAX_COLUMNS)
     z_scores = contrast.z_scores[np.ix_(clusters, columns)].T.clip(-_FULL_COLOR, _FULL_COLOR)
 
-    note = "Red is above the overall mean, blue below." + " Figures are the clusters' means." * written
+    note = "Red is above the overall mean, blue below." + f" Figures are {contrast.meaning}." * written
     if len(columns) < model.plan.width:
-        note += f" The {len(columns)} most telling of {model.plan.width:,} columns."
+        note += f" The top {len(columns)} of {model.plan.width:,} columns."
     if len(clusters) < model.k:
         note += f" The {len(clusters)} largest clusters."
     figure = new_figure("What sets the clusters apart", note, HEADING + _BOTTOM + max(0.3 * len(columns), 1.5))
@@ -53,8 +53,10 @@ def profile(model: Model, sample: Sample) -> Figure:
     figure.text((left + WIDTH - _RIGHT) / 2 / WIDTH, 0.12 / figure.get_figheight(), caption, size=10, ha="center")
 
     for (line, place), z_score in np.ndenumerate(z_scores) if written else ():
-        value = contrast.values[clusters[place], columns[line]]
-        text = number(value) if model.plan.is_numeric[columns[line]] else percent(value)
+        cluster, column = int(clusters[place]), int(columns[line])
+        value = contrast.values[cluster, column]
+        spread = deviation(value, contrast.overall[column], contrast.z_scores[cluster, column])
+        text = number(value, spread) if model.plan.is_numeric[column] else percent(value)
         size, color = min(9, 100 * cell_inches / len(text)), "white" if abs(z_score) > 1.5 else INK
         axes.text(place, line, text, size=size, color=color, ha="center", va="center_baseline")
 

@@ -1,5 +1,7 @@
 """The rows by cluster, with centres, circles and Voronoi cells."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -37,11 +39,12 @@ def scatter(model: Model, sample: Sample, plane: Plane) -> Figure:
         outlines = LineCollection(list(plane.outlines), colors=colors, linewidths=0.9, alpha=0.6)
         axes.add_collection(outlines, autolim=False)
     size = float(np.clip(500 / max(len(plane.points), 1) ** 0.5, 6, 40))
-    axes.scatter(*plane.points.T, s=size, c=colors[sample.labels], linewidths=0, alpha=0.75, zorder=3)
+    x, y = plane.points.T
+    axes.scatter(x, y, s=size, c=colors[sample.labels], linewidths=0, alpha=0.75, zorder=3)
     _mark_centers(axes, model, plane.centers, colors)
 
     axes.set_xticks(*_ticks(plane.x, low[0], high[0]))
-    name, keywords = plain(plane.x.name, 10, 6.5)
+    name, keywords = plain(plane.x.name, 10, 7.3)
     axes.set_xlabel(name, color=INK, **keywords)
     if plane.y is None:
         axes.set_yticks(range(0, model.k, model.k // 25 + 1))
@@ -50,7 +53,7 @@ def scatter(model: Model, sample: Sample, plane: Plane) -> Figure:
         axes.set_yticks(positions, labels)
         if max(map(len, labels), default=0) > 7:
             axes.set_yticks(positions[::2], labels[::2], rotation=90, va="center")
-    name, keywords = plain(plane.y.name if plane.y else "Cluster", 10, 4.8)
+    name, keywords = plain(plane.y.name if plane.y else "Cluster", 10, 5.2)
     axes.set_ylabel(name, color=INK, **keywords)
     if model.k <= MAX_IN_LEGEND:
         _legend(axes, model)
@@ -63,7 +66,8 @@ def _note(model: Model, sample: Sample, plane: Plane) -> str:
     parts = [rows if len(sample.rows) else "An imported model has no rows to show"]
     parts.append("Squares mark the medoids" if model.uses_medoids else "Discs mark the centres")
     if model.k <= MAX_OUTLINED:
-        parts[-1] += ", outlines reach the farthest member" + ", grey lines divide the clusters" * plane.has_cells
+        parts[-1] += ", outlines reach the farthest member"
+        parts[-1] += ", grey lines divide the clusters" * (plane.has_cells and model.k > 1)
     return ". ".join(parts) + "."
 
 
@@ -72,7 +76,7 @@ def _view(plane: Plane, axes: Axes) -> tuple[Floats, Floats]:
     outlines = plane.outlines.reshape(-1, 2)
     shown = np.concatenate([plane.points if len(plane.points) else outlines, plane.centers])
     low, high = shown.min(axis=0), shown.max(axis=0)
-    margin = 0.12 * (high - low)
+    margin = 0.25 * (high - low)
     low, high = outlines.min(axis=0).clip(low - margin, low), outlines.max(axis=0).clip(high, high + margin)
     middle, spans = (low + high) / 2, 1.08 * (high - low)
     spans = np.maximum(np.where(spans > 1e-200, spans, spans.max() if spans.max() > 1e-200 else 1), 1e-12 * abs(middle))
@@ -87,11 +91,12 @@ def _view(plane: Plane, axes: Axes) -> tuple[Floats, Floats]:
 
 def _mark_centers(axes: Axes, model: Model, centers: Floats, colors: Floats) -> None:
     marker = "s" if model.uses_medoids else "o"
+    xs, ys = centers.T
     if model.k > MAX_NUMBERED:
-        axes.scatter(*centers.T, s=8 if model.k <= 500 else 3, c=INK, marker=marker, linewidths=0, zorder=4)
+        axes.scatter(xs, ys, s=8 if model.k <= 500 else 3, c=INK, marker=marker, linewidths=0, zorder=4)
         return
     area, letters = (190, 8.5) if model.k <= MAX_IN_LEGEND else (115, 6.5)
-    axes.scatter(*centers.T, s=area, c="white", edgecolors=colors, marker=marker, linewidths=1.4, alpha=0.9, zorder=4)
+    axes.scatter(xs, ys, s=area, c="white", edgecolors=list(colors), marker=marker, linewidths=1.4, alpha=0.9, zorder=4)
     for cluster, (x, y) in enumerate(centers):
         axes.text(x, y, str(cluster), size=letters, color=INK, ha="center", va="center_baseline", zorder=5)
 
@@ -99,8 +104,10 @@ def _mark_centers(axes: Axes, model: Model, centers: Floats, colors: Floats) -> 
 def _legend(axes: Axes, model: Model) -> None:
     handles = [Line2D([], [], marker="o", linestyle="", color=cluster_color(cluster)) for cluster in range(model.k)]
     labels = [f"{cluster}: {size:,}" for cluster, size in enumerate(model.sizes.tolist())]
-    placing = {"loc": "upper left", "bbox_to_anchor": (1.01, 1.02), "alignment": "left", "handletextpad": 0.2}
-    axes.legend(handles, labels, title="Cluster: rows", frameon=False, fontsize=9, title_fontsize=9, **placing)
+    looks: dict[str, Any] = {"alignment": "left", "handletextpad": 0.2, "fontsize": 9, "title_fontsize": 9}
+    axes.legend(
+        handles, labels, loc="upper left", bbox_to_anchor=(1.01, 1.02), title="Cluster: rows", frameon=False, **looks
+    )
 
 
 def _ticks(axis: Axis, low: float, high: float) -> tuple[Floats, list[str]]:
@@ -119,7 +126,7 @@ def _ticks(axis: Axis, low: float, high: float) -> tuple[Floats, list[str]]:
         values = np.where(np.abs(values) > 180, (values + 180) % 360 - 180, values)
     largest, last_digit = np.abs(values).max(initial=step), int(np.floor(np.log10(step * 1.001)))
     if 1e-5 < largest < 1e13:
-        labels = [f"{value:z,.{max(-last_digit, 0)}f}" for value in values]
+        labels = [f"{value:z{',' * bool(largest >= 1e4)}.{max(-last_digit, 0)}f}" for value in values]
     else:
         labels = [f"{value:z.{min(max(int(np.log10(largest)) - last_digit + 1, 1), 17)}g}" for value in values]
     sparse = 2 if max(map(len, labels), default=0) > 11 else 1

@@ -1,6 +1,7 @@
 """Each row's silhouette width, in a band for each cluster."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -63,7 +64,8 @@ def silhouette(widths: Widths) -> Figure:
     least = 0.125 / (figure.get_figheight() - 1.55)
     heights = least + masses[clusters] / masses[clusters].sum() * (1 - least * len(clusters))
     tops, bands = heights.cumsum() - heights, []
-    beside = {"transform": axes.get_yaxis_transform(), "va": "center_baseline", "size": 9 if present <= 20 else 7.5}
+    size = 9 if present <= 20 else 7.5
+    beside = partial(axes.text, transform=axes.get_yaxis_transform(), ha="right", va="center_baseline", size=size)
     for cluster, top, height in zip(clusters, tops, heights, strict=True):
         members = widths.labels == cluster
         values = np.sort(widths.values[members])[::-1]
@@ -71,8 +73,8 @@ def silhouette(widths: Widths) -> Figure:
         levels = np.linspace(top + 0.1 * least, top + height - 0.1 * least, len(steps) + 1)
         bands.append(np.column_stack([np.r_[0, steps.repeat(2), 0], levels.repeat(2)]))
         mean = np.average(widths.values[members], weights=widths.shares[members])
-        axes.text(-0.01, top + height / 2, str(cluster), ha="right", color=INK, **beside)
-        axes.text(1.07, top + height / 2, f"{mean:z.2f}", ha="right", color=INK, **beside)
+        beside(-0.01, top + height / 2, str(cluster), color=INK)
+        beside(1.07, top + height / 2, f"{mean:z.2f}", color=INK)
     axes.add_collection(PolyCollection(bands, facecolors=list(map(cluster_color, clusters)), linewidths=0))
     axes.axvline(0, color=RULE, linewidth=0.8)
     axes.axvline(widths.mean, color=INK, linewidth=1, linestyle="--")

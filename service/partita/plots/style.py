@@ -1,6 +1,7 @@
 """Colours and short forms of numbers and names, shared by the plots and the report."""
 
 import colorsys
+import math
 import unicodedata
 
 INK, MUTED, RULE = "#1f2430", "#667085", "#d5d9e0"
@@ -18,9 +19,15 @@ def cluster_color(cluster: int) -> str:
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
-def number(value: float) -> str:
-    """About three digits, without an exponent where people would not write one."""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
+def number(value: float, deviation: float = 0.0) -> str:
+    """Three digits, or more to show a tenth of the column's `deviation`. No exponent where people write none."""
+    size = abs(value)
+    finest = math.floor(math.log10(size)) - math.floor(math.log10(deviation)) + 2 if size > 0 < deviation else 0
+    digits = min(max(finest, 3), 15)
+    if not 999.5 <= size < 1e12:
+        return f"{value:z.{digits}g}"
+    # Years take no separator.
+    return f"{value:{',' * (size >= 9999.5)}.{max(digits - len(str(int(size))), 0)}f}"
 
 
 def percent(share: float) -> str:
