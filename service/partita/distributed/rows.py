@@ -17,7 +17,6 @@ from partita.distributed.cluster import Workers
 from partita.distributed.learning import Learnt, narrowed
 from partita.distributed.partitions import Partition
 
-
 _Nearest = dict[int, tuple[float, int]]  # for each cluster, a row's distance and its number
 
 
