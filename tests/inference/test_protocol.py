@@ -159,3 +159,43 @@ def test_errors_from_every_layer_carry_the_field(client, make_client):
     for status, response in refusals:
         assert (response.status_code, response.json()["error"]) == (status, response.json()["detail"])
     assert "error" not in guarded.get("/v1/models/v2").json()
+
+
+@pytest.mark.parametrize("form", ["flat", "spaced", "indented", "nested", "with a null"])
+def test_long_json_data_in_each_form(client, partita, form):
+    rows = ROWS.repeat(250, axis=0)  # more than one piece
+    rows[-1, 0] = np.nan if form == "with a null" else 1e-7
+    cells = np.where(np.isnan(rows), None, rows)
+    body = message(shape=rows.shape, data=(cells if form == "nested" else cells.ravel()).tolist()) | {"id": "last"}
+    layout = {"flat": {"separators": ",:"}, "indented": {"indent": 1}}.get(form, {})
+    answer = client.post("/v2/models/inferred/infer", content=json.dumps(body, **layout)).json()
+    assert (answer["id"], answer["outputs"][1]["data"]) == (
+        "last",
+        partita.predict("inferred", rows).distances.tolist(),
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "changes"),
+    [
+        ("invalid_json", {"data": [1.5] * 299_999 + [float("nan")]}),
+        ("invalid_tensor", {"data": [1.5] * 299_999 + [True]}),
+        ("invalid_tensor", {"data": [1.5] * 299_999 + ["1"]}),
+        ("invalid_tensor", {"data": [1.5] * 300_001}),
+        ("invalid_tensor", {"data": [1.5] * 300_000, "datatype": "BYTES"}),
+    ],
+)
+def test_faults_in_long_json_data(client, partita, code, changes):
+    body = json.dumps(message(shape=[100_000, 3], **changes))
+    assert client.post("/v2/models/inferred/infer", content=body).json()["code"] == code
+
+
+def test_a_tensor_that_unpacks_beyond_the_memory_is_refused(make_client):
+    small = make_client(memory_limit="1GiB")
+    small.post("/v1/models", json={"data": [1], "k": 1, "name": "one"})
+    count = 10_000_000
+    tensor = {"shape": [count], "datatype": "BYTES", "data": None, "parameters": {"binary_data_size": 4 * count}}
+    text = json.dumps(message(**tensor)).encode()
+    headers = {LENGTH: str(len(text)), "Content-Encoding": "gzip"}
+    answer = small.post("/v2/models/one/infer", content=gzip.compress(text + bytes(4 * count), 1), headers=headers)
+    assert answer.json()["code"] == "memory_limit"

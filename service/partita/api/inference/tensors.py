@@ -1,33 +1,31 @@
-"""From the body of an inference request to its message and its rows."""
+"""From the body of an inference request to its rows."""
 
-import math
 import re
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 from starlette.datastructures import Headers
 
+from partita.api.inference.message import Pieces, read_message
 from partita.errors import Invalid, TooLarge, Unreadable, Unsupported
 from partita.schemas.inference import InferenceRequest, InputTensor
-from partita.schemas.validation import validate
 from partita.tables import ReadLimits, Table
-from partita.tables.formats import json_text
 from partita.tables.options import Origin
 from partita.tables.source import BLOCK, Source, mapped, opened, spooled
 from partita.tables.table import require_cells
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
-_DATA = re.compile(rb'"data"\s*:\s*(?=\[)')
 _LENGTH = struct.Struct("<I")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_MOST_BESIDE_DATA = json_text.PIECE
+# The memory for each value of a tensor while it is read. A number may be copied twice, and a text becomes an object.
+_NUMBER_BYTES, _TEXT_BYTES = 16, 100
 
 
 def read_inference(source: Source, headers: Headers, limits: ReadLimits, width: int) -> tuple[InferenceRequest, Table]:
@@ -44,8 +42,14 @@ def read_inference(source: Source, headers: Headers, limits: ReadLimits, width: 
         )
     if int(length) > limits.max_json_bytes:
         raise TooLarge("json_too_large", f"JSON may be {limits.max_json_bytes:,} bytes long. Send binary tensors.")
-    message, pieces = _message(body[: int(length)])
-    return message, _table(message.inputs[0], pieces, memoryview(body)[int(length) :], limits, width)
+    message, pieces = read_message(body, int(length))
+    tensor = message.inputs[0]
+    rows, columns = tensor.shape if len(tensor.shape) == 2 else (*tensor.shape, 1)[:: 1 if width == 1 else -1]
+    require_cells(rows, columns)
+    limits.check_shape(rows, columns)
+    value_bytes = _TEXT_BYTES if tensor.datatype == "BYTES" else _NUMBER_BYTES
+    limits.reserve(len(body) + value_bytes * min(rows * columns, len(body)))
+    return message, _table(tensor, pieces, memoryview(body)[int(length) :], rows, columns)
 
 
 def _inflated(source: Source) -> Iterator[bytes]:
@@ -62,24 +66,7 @@ def _inflated(source: Source) -> Iterator[bytes]:
         raise Unreadable("unreadable_gzip", f"The compressed body cannot be unpacked: {error}.") from None
 
 
-def _message(text: bytes) -> tuple[InferenceRequest, Iterable[list[Any]]]:
-    """A long `data` is cut out and parsed a piece at a time, so that other requests keep running."""
-    pieces: Iterable[list[Any]] = ()
-    if len(text) > _MOST_BESIDE_DATA and (key := _DATA.search(text, 0, _MOST_BESIDE_DATA)):
-        pieces, end = json_text.list_pieces(text, key.end())
-        text = text[: key.end()] + b"[]" + text[end:]
-    if len(text) > _MOST_BESIDE_DATA:
-        raise TooLarge("json_too_large", f"Beside one tensor's `data`, the JSON may be {_MOST_BESIDE_DATA:,} bytes.")
-    message = validate(InferenceRequest, json_text.loads(text))
-    return message, [data] if (data := message.inputs[0].data) else pieces
-
-
-def _table(
-    tensor: InputTensor, pieces: Iterable[list[Any]], binary: memoryview, limits: ReadLimits, width: int
-) -> Table:
-    rows, columns = tensor.shape if len(tensor.shape) == 2 else (*tensor.shape, 1)[:: 1 if width == 1 else -1]
-    require_cells(rows, columns)
-    limits.check_shape(rows, columns)
+def _table(tensor: InputTensor, pieces: Pieces, binary: memoryview, rows: int, columns: int) -> Table:
     size = tensor.parameters.binary_data_size if tensor.parameters else None
     if (size is None) == (tensor.data is None):
         raise _invalid("needs either `data` or the parameter `binary_data_size`")
@@ -87,19 +74,24 @@ def _table(
         raise _invalid(f"declares {size or 0:,} binary bytes, but {len(binary):,} follow the JSON")
     values: Any
     if tensor.datatype == "BYTES":
-        values = list(chain.from_iterable(_flat(pieces, columns, {str})) if size is None else _texts(binary))
+        texts = chain.from_iterable(_flat(pieces, columns, {str})) if size is None else _texts(binary)
+        values = list(islice(texts, rows * columns + 1))
     else:
-        values = _json_numbers(tensor, pieces, columns) if size is None else _binary_numbers(tensor, binary)
-    if len(values) != math.prod(tensor.shape):
-        raise _invalid(f"has {len(values):,} values, but its shape {tensor.shape} needs {rows * columns:,}")
+        values = _json_numbers(tensor, pieces, rows, columns) if size is None else _binary_numbers(tensor, binary)
+    if len(values) != rows * columns:
+        count = "more" if len(values) > rows * columns else f"{len(values):,}"
+        raise _invalid(f"needs {rows * columns:,} values for its shape {tensor.shape}, but has {count}")
     if tensor.datatype == "BYTES":
         cells = [pl.Series(values[at::columns], dtype=pl.String) for at in range(columns)]
         return Table.from_cells(cells, None, Origin("json"))
     return Table.from_matrix(values.reshape(rows, columns))
 
 
-def _flat(pieces: Iterable[list[Any]], columns: int, kinds: set[type]) -> Iterator[list[Any]]:
+def _flat(pieces: Pieces, columns: int, kinds: set[type]) -> Pieces:
     for values in pieces:
+        if isinstance(values, np.ndarray) and float in kinds:
+            yield values
+            continue
         if set(map(type, values)) == {list}:
             if set(map(len, values)) != {columns}:
                 raise _invalid(f"has a row in `data` that is not {columns} long, as its shape says")
@@ -109,11 +101,16 @@ def _flat(pieces: Iterable[list[Any]], columns: int, kinds: set[type]) -> Iterat
         yield values
 
 
-def _json_numbers(tensor: InputTensor, pieces: Iterable[list[Any]], columns: int) -> np.ndarray:
-    kinds: set[type] = {bool, int} if tensor.datatype == "BOOL" else {int, float}
+def _json_numbers(tensor: InputTensor, pieces: Pieces, rows: int, columns: int) -> np.ndarray:
+    kinds: set[type] = {bool, int, float} if tensor.datatype == "BOOL" else {int, float}
     dtype = np.float32 if tensor.datatype == "FP32" else np.float64  # as the same tensor would be in binary
-    with np.errstate(over="ignore"):
-        return np.concatenate([np.empty(0, dtype), *(np.array(part, dtype) for part in _flat(pieces, columns, kinds))])
+    parts, count = [np.empty(0, dtype)], 0
+    for part in _flat(pieces, columns, kinds):
+        with np.errstate(over="ignore"):
+            parts.append(np.asarray(part, dtype))
+        if (count := count + len(part)) > rows * columns:
+            break  # no memory was reserved for more
+    return np.concatenate(parts)
 
 
 def _binary_numbers(tensor: InputTensor, binary: memoryview) -> np.ndarray:
