@@ -79,7 +79,7 @@ def test_a_cluster_without_workers_is_a_503(make_client, folder, monkeypatch):
 def test_a_missing_extra_is_named(make_client, folder, monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
     response = post(make_client(data_roots=str(folder)), "/v1/datasets", uri=str(folder))
-    refusal(response, 503, "partita[distributed]", code="extra_missing")
+    refusal(response, 503, "partita[distributed]", code="missing_extra")
 
 
 def test_the_app_starts_without_importing_dask():

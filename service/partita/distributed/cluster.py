@@ -95,7 +95,7 @@ class Cluster:
 def require_dask() -> None:
     if not (find_spec("distributed") and find_spec("cryptography")):
         raise Unavailable(
-            "extra_missing", "Datasets by reference need Dask on the server: pip install 'partita[distributed]'."
+            "missing_extra", "Datasets by reference need Dask on the server: pip install 'partita[distributed]'."
         )
 
 
