@@ -17,7 +17,11 @@ def plain(text: str, size: float, inches: float) -> tuple[str, dict[str, Any]]:
     """The text cut to a width, and the keywords that set it: `$` starts no formula."""
     shown = "".join(letter if _family_of(letter) else _REPLACEMENT for letter in shortened(text, 120))
     families = dict.fromkeys([_FIRST_FAMILY, *filter(None, map(_family_of, shown))])
-    keywords = {"fontproperties": FontProperties(family=list(families), size=size), "parse_math": False, "usetex": False}
+    keywords = {
+        "fontproperties": FontProperties(family=list(families), size=size),
+        "parse_math": False,
+        "usetex": False,
+    }
     cut = shown
     while len(cut) > 6 and (width := width_of(cut, keywords)) > inches:
         cut = shortened(shown, max(min(int(len(cut) * inches / width), len(cut) - 1), 6))

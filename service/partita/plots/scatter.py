@@ -126,7 +126,7 @@ def _ticks(axis: Axis, low: float, high: float) -> tuple[Floats, list[str]]:
         values = np.where(np.abs(values) > 180, (values + 180) % 360 - 180, values)
     largest, last_digit = np.abs(values).max(initial=step), int(np.floor(np.log10(step * 1.001)))
     if 1e-5 < largest < 1e13:
-        labels = [f"{value:z{',' * bool(largest >= 1e4)}.{max(-last_digit, 0)}f}" for value in values]
+        labels = [f"{value:z{',' if largest >= 1e4 else ''}.{max(-last_digit, 0)}f}" for value in values]
     else:
         labels = [f"{value:z.{min(max(int(np.log10(largest)) - last_digit + 1, 1), 17)}g}" for value in values]
     sparse = 2 if max(map(len, labels), default=0) > 11 else 1

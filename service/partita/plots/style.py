@@ -27,7 +27,7 @@ def number(value: float, deviation: float = 0.0) -> str:
     if not 999.5 <= size < 1e12:
         return f"{value:z.{digits}g}"
     # Years take no separator.
-    return f"{value:{',' * (size >= 9999.5)}.{max(digits - len(str(int(size))), 0)}f}"
+    return f"{value:{',' if size >= 9999.5 else ''}.{max(digits - len(str(int(size))), 0)}f}"
 
 
 def percent(share: float) -> str:
