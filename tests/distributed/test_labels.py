@@ -2,6 +2,7 @@ import io
 from functools import partial
 
 import numpy as np
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
@@ -39,7 +40,7 @@ def test_the_files_hold_what_predict_gives_in_the_order_of_the_rows(big, labelle
 @pytest.mark.parametrize("keep", [[], ["id"]])
 def test_only_the_columns_asked_for_are_kept(big, labelled, folder, keep):
     finished(big, post(big, labelled[0], dataset_id=labelled[1], output_uri=str(folder / "out"), keep_columns=keep))
-    assert pq.read_table(folder / "out").column_names == [*keep, "cluster", "distance"]
+    assert pl.read_parquet(folder / "out").columns == [*keep, "cluster", "distance"]
 
 
 def test_a_model_without_names_goes_by_position(big, folder):

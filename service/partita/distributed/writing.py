@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -21,8 +20,6 @@ from partita.distributed.cluster import Workers
 from partita.distributed.partitions import Notices, Partition, Piece, merge_notices
 from partita.errors import Conflict, Invalid, Notice, StorageFull
 from partita.tables import Table
-
-RECEIPT = "_partita.json"
 
 # The columns to add to a block's rows, `cluster` among them, and the warnings.
 Labeller = Callable[[Table], tuple[Mapping[str, Any], Sequence[Notice]]]
@@ -39,18 +36,14 @@ def require_new(folder: Path) -> None:
         raise Conflict("output_exists", f"{folder} exists, and nothing is overwritten. Choose another `output_uri`.")
 
 
-def earlier_result(folder: Path, token: str) -> dict[str, Any] | None:
-    """What this very job wrote, if its server died before that was recorded."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if not folder.is_symlink() and (receipt := orjson.loads((folder / RECEIPT).read_bytes()))["token"] == token:
-            return receipt["result"]
-    return None
+def _marker(folder: Path, token: str) -> Path:
+    """Names the job that wrote the folder. Readers of Parquet folders pass it over, as long as it is empty."""
+    return folder / f"_partita-{token}"
 
 
 @contextmanager
 def draft_of(folder: Path, token: str) -> Iterator[Path]:
     """An empty folder beside `folder`. It is removed unless it is published, as are those of earlier attempts."""
-    require_new(folder)
     draft = folder.with_name(f".partita-{token}-{secrets.token_hex(4)}")
     with _explained(folder):
         for abandoned in list(folder.parent.glob(f".partita-{token}-*")):
@@ -62,11 +55,13 @@ def draft_of(folder: Path, token: str) -> Iterator[Path]:
         _discard(draft)
 
 
-def publish(draft: Path, folder: Path, token: str, result: dict[str, Any]) -> None:
+def publish(draft: Path, folder: Path, token: str) -> None:
     with _explained(folder):
+        if not folder.is_symlink() and os.path.lexists(_marker(folder, token)):
+            return  # by an earlier attempt, whose server died before that was recorded
         for unfinished in draft.glob(".*"):  # of a worker that died
             unfinished.unlink(missing_ok=True)
-        (draft / RECEIPT).write_bytes(orjson.dumps({"token": token, "result": result}))
+        _marker(draft, token).touch(exist_ok=False)
         require_new(folder)
         draft.rename(folder)  # fails on a file, a link or a folder with anything in it
 

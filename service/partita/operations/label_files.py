@@ -38,8 +38,6 @@ def write_label_files(
 ) -> dict[str, Any]:
     """The job's result. `token` is the same in each attempt at one job."""
     folder = _folder(cluster, options)
-    if earlier := writing.earlier_result(folder, token):
-        return earlier
     keep = rows.table.names if options.keep_columns is None else options.keep_columns
     label = partial(_label, model, options, (*rows.table.origin.na_values, *missing_texts(options)))
     needed = {*keep, *(rows.table.names[item.position] for item in match(model.plan.selection, rows.table))}
@@ -50,17 +48,16 @@ def write_label_files(
         columns = {given: name for given, name in whole[0].columns.items() if name in needed or not by_name}
         partitions = [replace(partition, columns=columns, row_bytes=row_bytes) for partition in whole]
         written = writing.write_labels(workers, partitions, label, model.k, keep, draft)
-        result = {
-            "model_id": model.id,
-            "output_uri": options.output_uri,
-            "n_rows": sum(partition.n_rows for partition in partitions),
-            "n_files": written.n_files,
-            "sizes": written.sizes.tolist(),
-            "warnings": [asdict(notice) for notice in shown_notices(written.notices)],
-        }
         context.control.check()
-        writing.publish(draft, folder, token, result)
-    return result
+        writing.publish(draft, folder, token)
+    return {
+        "model_id": model.id,
+        "output_uri": options.output_uri,
+        "n_rows": sum(partition.n_rows for partition in partitions),
+        "n_files": written.n_files,
+        "sizes": written.sizes.tolist(),
+        "warnings": [asdict(notice) for notice in shown_notices(written.notices)],
+    }
 
 
 def _folder(cluster: Cluster, options: PredictOptions) -> Path:
