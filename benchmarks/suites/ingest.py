@@ -7,6 +7,7 @@ a server that discards it. The targets are twice that sum, and four times the ma
 
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 import orjson
 
 from benchmarks.data import mixture
-from benchmarks.harness import Run
+from benchmarks.harness import REPEATS, Run
 from benchmarks.rows import Cases, Measure, Row, race
 from benchmarks.servers import NPY, Server, baseline_server, partita_server, to_npy
 from benchmarks.tables import duration, megabytes
@@ -46,15 +47,16 @@ def encode(matrix: np.ndarray, kind: str) -> tuple[bytes, Callable[[io.BytesIO],
 
 
 def upload(run: Run, server: Server, body: bytes, kind: str) -> Measure:
-    answers = []
+    """The best time, and the first upload's memory. Each dataset is deleted before the next, as the peer's frame is."""
+    answers, measures = [], []
 
     def send() -> None:
         answers.append(server.request("POST", "/v1/datasets", body, MEDIA_TYPES[kind]))
 
-    measure = run.best_of("Partita", send, pid=server.pid, repeats=3)
-    for answer in answers:
-        server.request("DELETE", f"/v1/datasets/{orjson.loads(answer)['id']}")
-    return measure
+    for _ in range(run.size(REPEATS, 1)):
+        measures.append(run.best_of("Partita", send, pid=server.pid, repeats=1))
+        server.request("DELETE", f"/v1/datasets/{orjson.loads(answers.pop())['id']}")
+    return replace(measures[0], value=min(measure.value for measure in measures))
 
 
 def speed_row(run: Run, kind: str) -> Row:

@@ -3,13 +3,14 @@
 An uploaded npy file is such a matrix already, and may be stored as it is.
 """
 
+import io
 import os
 import struct
 import sys
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import orjson
@@ -30,6 +31,7 @@ _SIGNATURE = b"PARTITAB"
 _PREFIX = struct.Struct("<8sII")  # signature, version, length of the header
 _ALIGNMENT = 64
 _SHORT_CHUNK = 1000
+_PIECE = 1 << 18
 _NO_LIMITS = ReadLimits(max_cells=sys.maxsize)
 
 
@@ -44,7 +46,24 @@ def link_table(table: Table, path: Path) -> bool:
     return True
 
 
-def save_table(table: Table, file: IO[bytes]) -> None:
+class _InPieces(io.RawIOBase):
+    """A write of megabytes makes Linux take fresh huge pages, which in a virtual machine can be ten times slower."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        view = memoryview(data).cast("B")
+        for start in range(0, len(view), _PIECE):
+            self._file.write(view[start : start + _PIECE])
+        return len(view)
+
+
+def save_table(table: Table, destination: IO[bytes]) -> None:
+    file = _InPieces(destination)
     header = {
         "n_rows": table.n_rows,
         "n_columns": len(table.names),
@@ -59,7 +78,7 @@ def save_table(table: Table, file: IO[bytes]) -> None:
     file.write(_PREFIX.pack(_SIGNATURE, VERSION, len(text)) + text)
     if table.matrix is not None:
         for block in row_blocks(table.n_rows, len(table.names) // 8):
-            file.write(np.ascontiguousarray(table.matrix[block]).data.cast("B"))
+            file.write(np.ascontiguousarray(table.matrix[block]).data)
         return
     for part in (part for column in table.columns for part in column.parts):
         # Joining a column's chunks costs more than writing them, unless they are short.
