@@ -7,12 +7,11 @@ import os
 import signal
 import sys
 
-from partita.api.app import bare_app
+import partita.api.app  # noqa: F401
 from partita.core import pool, warmup
 from partita.server import serve
 from partita.settings import Settings
 
-bare_app()
 pool.configure(1)  # threads would not survive a fork
 warmup.warm()
 warmup.warm = lambda: None

@@ -1,10 +1,12 @@
 """kill -9 at random moments."""
 
+import itertools
 import json
 import os
 import random
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -20,8 +22,9 @@ KILLS = 50
 
 
 def rows(seed):
+    """A few are large enough to pass through the spool folder."""
     generator = np.random.default_rng(seed)
-    return generator.random((generator.integers(100, 10_000), 4))
+    return generator.random((150_000 if generator.random() < 0.05 else generator.integers(100, 10_000), 4))
 
 
 def fit(http, matrix, headers=()):
@@ -39,7 +42,7 @@ def submit(http, matrix):
 
 @contextmanager
 def lives(folder):
-    """`with life() as http` has a server on `folder`, and `kill()` ends it."""
+    """Two functions: `with life() as http` starts a server on `folder`, and `kill()` ends it."""
     command = [sys.executable, Path(__file__).with_name("forking.py"), folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
 
@@ -57,12 +60,13 @@ def lives(folder):
         yield life, order
 
 
-def until_killed(http, send, first_seed):
+def until_killed(http, answers, send, first_seed):
     """The ID and the seed of everything that was acknowledged."""
     acknowledged = {}
     with suppress(httpx.TransportError):
         for seed in range(first_seed, first_seed + 100_000):
             acknowledged[created(send(http, rows(seed)))] = seed
+            answers.release()
     return acknowledged
 
 
@@ -88,16 +92,19 @@ def mean_of_dataset(server, dataset_id):
 
 def test_nothing_acknowledged_is_lost_and_nothing_half_written_is_seen(start_server, tmp_path):
     chance, acknowledged = random.Random(0), {fit: {}, upload: {}, submit: {}}
-    senders = [fit, fit, upload, upload, submit]
+    senders, seeds = [fit, fit, upload, upload, submit], itertools.count(0, 100_000)
     with lives(tmp_path / "data") as (life, kill), ThreadPoolExecutor(len(senders)) as threads:
-        for number in range(KILLS):
+        for _ in range(KILLS):
             with life() as http:
-                seeds = range(number << 24, (number + 1) << 24, 1 << 20)
-                loads = [threads.submit(until_killed, http, *load) for load in zip(senders, seeds, strict=False)]
-                time.sleep(chance.uniform(0.02, 0.25))
+                answers = threading.Semaphore(0)
+                loads = [threads.submit(until_killed, http, answers, send, next(seeds)) for send in senders]
+                # Counted in answers, so that a slow machine tests as much as a fast one.
+                answered = all(answers.acquire(timeout=120) for _ in range(chance.randrange(12)))
+                time.sleep(chance.uniform(0, 0.05))
                 kill()
                 for send, load in zip(senders, loads, strict=True):
                     acknowledged[send] |= load.result()
+                assert answered
     assert all(acknowledged.values())
 
     server = start_server()

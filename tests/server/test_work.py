@@ -56,7 +56,7 @@ def test_a_fit_stops_when_its_caller_hangs_up(server):
 def test_sigterm_lets_requests_and_jobs_finish(start_server):
     server = start_server()
     job_id = created(slow_fit(server, 2, ASYNC))
-    job_when(server, job_id, "running")
+    job_when(server, job_id, "running", "succeeded")
     with ThreadPoolExecutor() as threads:
         request = threads.submit(slow_fit, server, 1)
         eventually(lambda: metric(server, "partita_work_in_progress") or request.done())

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from partita.errors import Unavailable
 from partita.store.space import require_space
-from partita.tables import Table, load_table, save_table
+from partita.tables import Table, link_table, load_table, save_table
 
 
 class Shelf(Protocol):
@@ -28,10 +28,12 @@ class FolderShelf:
         self._folder = folder
 
     def save(self, name: str, table: Table) -> None:
-        require_space(self._folder, table.nbytes)
-        with open(self._folder / name, "wb") as file:
-            save_table(table, file)
-            file.flush()
+        is_linked = link_table(table, self._folder / name)
+        with open(self._folder / name, "ab") as file:
+            if not is_linked:
+                require_space(self._folder, table.nbytes)
+                save_table(table, file)
+                file.flush()
             os.fsync(file.fileno())
         if os.name == "posix":  # the file's name must survive a power cut too
             folder = os.open(self._folder, os.O_RDONLY)
