@@ -7,7 +7,7 @@ OneBatchPAM runs with its defaults on float32 rows.
 
 from functools import partial
 
-from benchmarks.data import Shape, mixture_shape, reference_rows
+from benchmarks.data import Shape, fashion_mnist, mixture_shape, reference_rows
 from benchmarks.fits import available, partita_repeated, seeded_sides
 from benchmarks.harness import Run
 from benchmarks.objectives import total_distance
@@ -16,10 +16,17 @@ from benchmarks.rows import Cases, Row, race
 
 SMALL = [
     mixture_shape(5_000, 16, 10),
+    mixture_shape(5_000, 1, 2),
+    mixture_shape(5_000, 8, 500),
+    Shape("Fashion-MNIST 5k x 784 float32, k=100", 5_000, 100, fashion_mnist),
     Shape("pendigits 11k x 16, k=50", 10_992, 50, lambda n: reference_rows("kmeans/pendigits.csv")[:n]),
     Shape("letter 20k x 16, k=26", 20_000, 26, lambda n: reference_rows("kmeans/letter.csv")[:n]),
 ]
-LARGE = [mixture_shape(100_000, 16, 50), mixture_shape(1_000_000, 8, 10)]
+LARGE = [
+    mixture_shape(100_000, 16, 50),
+    Shape("skin 245k x 3, k=10", 245_057, 10, lambda n: reference_rows("kmeans/skin.csv")[:n]),
+    mixture_shape(1_000_000, 8, 10),
+]
 
 
 def cases(run: Run) -> Cases:

@@ -8,11 +8,16 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.data import Shape, mixture_shape
+from benchmarks.data import Shape, fashion_mnist, mixture_shape
 from benchmarks.harness import Run
 from benchmarks.rows import Cases, Row, race
 
-SHAPES = [mixture_shape(20_000, 2, 50), mixture_shape(20_000, 16, 10), mixture_shape(20_000, 128, 10, np.float32)]
+SHAPES = [
+    mixture_shape(20_000, 2, 50),
+    mixture_shape(20_000, 16, 10),
+    mixture_shape(20_000, 128, 10, np.float32),
+    Shape("Fashion-MNIST 20k x 784 float32, k=10", 20_000, 10, fashion_mnist),
+]
 
 
 def cases(run: Run) -> Cases:

@@ -112,6 +112,14 @@ def test_numbers_that_float32_cannot_hold(algorithm, metric, copies):
     assert groups.centers.ravel().tolist() == [11, 1e12 + 11]
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_matrix_in_which_one_row_serves_all_best_ends(algorithm):
+    pairs = 5 + np.arange(36).reshape(6, 6)
+    pairs[:, 2] = 1
+    found = medoids(pairs, 3, algorithm, metric="precomputed")
+    assert (found.cost, len(set(found.medoid_indices))) == (6, 3)
+
+
 def test_a_far_outlier_does_not_hide_the_median():
     assert medoids([1, 2, 3, 4, 1e12], 1).centers.tolist() == [[3]]
 
@@ -188,6 +196,17 @@ def test_trim_lets_go_of_outliers(n, options):
 def test_a_shortlist_does_about_as_well_as_all_pairs(d, effort):
     rows = blobs(2000, 8, d)
     assert medoids(rows, 8, effort=effort).cost <= medoids(rows, 8, effort="plain").cost * 1.0005
+
+
+def test_copies_do_not_crowd_the_shortlist():
+    rows, counts = np.unique(np.random.default_rng(0).integers(6, size=(5000, 3)), axis=0, return_counts=True)
+    merged = medoids(rows, 10, weights=counts, effort="best")
+    assert medoids(rows.repeat(counts, axis=0), 10).cost <= merged.cost * 1.005
+
+
+def test_a_large_fit_on_a_flat_landscape_reaches_the_quantiles():
+    rows = np.random.default_rng(0).permutation(30_000)
+    assert medoids(rows, 5).cost <= 30_000 * 1500 * 1.0001
 
 
 def test_a_large_fit_finds_a_rare_group_and_the_true_medoids_within_its_stated_memory():

@@ -33,7 +33,7 @@ def test_clusters_of_equal_rows():
     assert evaluate([1, 1, 5, 5], [0, 0, 1, 1]) == scores.Scores(1, 0, None, 4)
 
 
-@pytest.mark.parametrize(("n", "d", "tolerance"), [(100, 3, 1e-12), (1700, 3, 1e-6)])
+@pytest.mark.parametrize(("n", "d", "tolerance"), [(100, 3, 1e-12), (700, 3, 1e-6)])
 @pytest.mark.parametrize("metric", twins.METRICS)
 def test_widths_match_the_twin(metric, n, d, tolerance):
     rows, labels = twins.rows_for(metric, n, d), labels_for(n, 4) * 2

@@ -59,10 +59,14 @@ def test_perturbing_keeps_the_ledger_true_and_leaves_a_local_optimum():
 
 def test_a_screen_finds_each_candidates_best_swap():
     problem, _, pairs = pose(twins.rows_for("euclidean", 1100), 4, "euclidean")
-    slots, changes = Screen(problem, np.arange(4)).best_swaps(np.arange(4, 300))
+    slots, changes, additions = Screen(problem, np.arange(4), np.arange(1100), problem.weights).best_swaps(
+        np.arange(4, 300)
+    )
     expected = twins.swap_changes(pairs[:, :300], np.arange(4), problem.weights)[:, 4:]
     np.testing.assert_allclose(changes, expected.min(axis=0), atol=1e-8)
     assert (slots == expected.argmin(axis=0)).all()
+    added = [twins.cost(pairs, [0, 1, 2, 3, row], problem.weights) for row in range(4, 300)]
+    np.testing.assert_allclose(additions, added - twins.cost(pairs, [0, 1, 2, 3], problem.weights), atol=1e-8)
 
 
 @pytest.mark.parametrize("d", [2, 30])

@@ -21,6 +21,7 @@ Table = NDArray[np.float32]
 _FORMS = {"euclidean": kernels.ROOTS, "haversine": kernels.ARCS} | dict.fromkeys(ABSOLUTE_METRICS, kernels.GAPS)
 ALWAYS_DOUBLE_ROWS = 512
 _PROBED_ROWS = 128
+_FARTHEST = 1e3  # in typical distances from the middle; float32 blurs the neighbours of a row beyond
 _WIDE = 16  # from this many columns on, a dot product is worth its check
 
 
@@ -46,7 +47,7 @@ class Costs:
             self._side = Side(np.empty((points.n, 0)), np.empty(0))
             self._scale = _unit_scale(_spaced(points.rows).max(axis=0, initial=0))
         else:
-            self._side = points.layout(_on_sphere if metric == "haversine" else _in_space)
+            self._side = _on_sphere(points.rows) if metric == "haversine" else _prepared(points.rows, rescale=True)
         self.work = self._side.coordinates.shape[1] / 4 + 4
 
     def columns(self, candidates: Indices) -> Columns:
@@ -92,18 +93,16 @@ def _unit_scale(lengths: Floats) -> float:
     return math.ldexp(1.0, min(-math.frexp(positive[len(positive) // 2])[1], 600)) if len(positive) else 1.0
 
 
-def _in_space(points: Points) -> Side:
-    return _prepared(points.rows, rescale=True)
-
-
-def _on_sphere(points: Points) -> Side:
+def _on_sphere(matrix: Matrix) -> Side:
     """On a sphere of diameter 1, a squared chord is the haversine of its angle."""
-    latitude, longitude = np.radians(points.rows.T, dtype=np.float64)
+    latitude, longitude = np.radians(matrix.T, dtype=np.float64)
     ring = np.cos(latitude)
-    return _prepared(np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1) / 2, False)
+    return _prepared(
+        np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1) / 2, rescale=False
+    )
 
 
-def _prepared(matrix: Matrix, rescale: bool) -> Side:
+def _prepared(matrix: Matrix, *, rescale: bool) -> Side:
     """The rows centred in float32 where that keeps neighbours apart, and otherwise in float64."""
     probed = _spaced(matrix)
     middle = np.sort(probed, axis=0)[len(probed) // 2]
@@ -113,16 +112,15 @@ def _prepared(matrix: Matrix, rescale: bool) -> Side:
         gaps = distances_to(probed, probed, "manhattan")
         blurred = np.count_nonzero((gaps > 0) & (gaps < 1e-5 * reach))
         single = np.empty(matrix.shape, np.float32)
+        lengths, origin = np.empty(len(matrix), np.float32), middle.astype(matrix.dtype)
 
-        def convert(chunk: tuple[int, int]) -> float:
-            part = (matrix[slice(*chunk)] - middle) * scale
-            farthest = max(part.max(), -part.min())
-            with np.errstate(over="ignore"):
-                single[slice(*chunk)] = part
-            return farthest
+        def convert(chunk: tuple[int, int]) -> bool:
+            part = single[slice(*chunk)]
+            with np.errstate(over="ignore", invalid="ignore"):
+                np.multiply(matrix[slice(*chunk)] - origin, scale, out=part)
+                np.einsum("ij,ij->i", part, part, out=lengths[slice(*chunk)])
+            return bool(np.maximum(part.max(), -part.min()) < _FARTHEST * scale / _unit_scale(reach))
 
-        wide = matrix.shape[1] >= _WIDE
-        limit = 1e3 * scale / _unit_scale(reach)
-        if blurred < 4 and max(pool.run(convert, pool.chunks(len(matrix), 64 * matrix.shape[1]))) < limit:
-            return Side(single, np.einsum("ij,ij->i", single, single) if wide else np.empty(0, np.float32))
+        if blurred < 4 and all(pool.run(convert, pool.chunks(len(matrix), 16 * matrix.shape[1]))):
+            return Side(single, lengths if matrix.shape[1] >= _WIDE else lengths[:0])
     return Side(np.multiply(matrix, scale, dtype=np.float64), np.empty(0))

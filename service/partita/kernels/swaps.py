@@ -1,9 +1,8 @@
 """Swapping medoids on a table of costs, `table[row, candidate]`.
 
 The ledger holds what every swap would change, split as in FasterPAM (Schubert and Rousseeuw): putting candidate c in
-slot j changes the cost by `removal[j] + loss[j, c] + addition[c]`, where
-`addition` is never positive. A swap corrects the ledger for just the rows whose two
-nearest medoids changed (Resende and Werneck).
+slot j changes the cost by `removal[j] + loss[j, c] + addition[c]`, where `addition` is never positive. A swap corrects
+the ledger for just the rows whose two nearest medoids changed (Resende and Werneck).
 """
 
 from typing import Any, NamedTuple
@@ -183,7 +182,7 @@ def best_swap(ledger: Ledger) -> tuple[int, int, float]:
 
 @kernel
 def eager_swaps(ledger: Ledger, start: int, work_limit: float) -> int:
-    """Give each slot from `start` on its best candidate, if that helps. Returns the slot that the work did not reach."""
+    """Give each slot from `start` on its best candidate, if that helps. Returns the first slot not reached."""
     for slot in range(start, len(ledger.medoids)):
         candidate, change = _best_for(ledger, slot)
         if change < 0 and candidate != ledger.medoids[slot]:
@@ -195,7 +194,7 @@ def eager_swaps(ledger: Ledger, start: int, work_limit: float) -> int:
 
 @kernel
 def add_savings(table: NDArray[np.float32], weights: Floats, old: Floats, new: Floats, out: Floats, start: int) -> None:
-    """For each candidate from `start` on, add what rows save that may pay `new` instead of `old`, given that candidate."""
+    """For each candidate from `start` on, add what rows that also have it save by paying `new` instead of `old`."""
     sums = at(out)
     for row in range(len(table)):
         before, after, weight, costs = old[row], new[row], weights[row], at(table, row, start)

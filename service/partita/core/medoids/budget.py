@@ -17,51 +17,61 @@ _SAMPLED_ROWS = 12_000
 _GENEROSITY = {"fast": 0.5, "plain": 1, "balanced": 1, "best": 3}
 _ALL_PAIRS_ROWS = {"fast": 500, "plain": 10_000, "balanced": 1500, "best": 3000}
 
+# A screen of a sample tries this many rows. Rows of more than _NARROW columns get fewer screens, and wide rows none.
+_SCREENED_ROWS = 2500
+_NARROW, _WIDE = 64, 320
+
 
 @dataclass(frozen=True)
 class Budget:
     rows: int  # of the table
     candidates: int  # its columns; 0 where k is too large for any table
-    rounds: tuple[Source, ...]  # where each part of the candidates comes from; none for a table of all pairs
     trials: int  # perturbations
     work: float  # table cells that they may visit
-    refinements: int  # rounds on all rows, after a table of some
+    rounds: tuple[Source, ...] = ()  # where each part of the candidates comes from; none for a table of all pairs
+    screened: int = 0  # rows that a screen tries as candidates
+    refinements: int = 0  # rounds on all rows, after a table of some
 
     @property
     def all_pairs(self) -> bool:
-        return self.candidates > 0 and not self.rounds
+        return not self.rounds
 
 
 def budget_for(n: int, d: int, spec: FitSpec) -> Budget:
     k, generosity = spec.k, _GENEROSITY[spec.effort]
-    rows, rounds = n, _rounds(d, spec)
-    candidates = int(generosity * (14 * k + 100 if "screened" in rounds else 20 * k + 300))
+    rows, screened, rounds = n, n, _rounds(d, spec, sampled=n > generosity * _ALL_ROWS)
+    candidates = int(generosity * (14 * k + 100 if rounds[-1] == "screened" else 20 * k + 300))
     few = n <= max(_ALL_PAIRS_ROWS[spec.effort], 2 * candidates) and n * n <= _MOST_CELLS
     if few or spec.metric == "precomputed":
-        return Budget(n, n, (), *_perturbations(n, n, spec), 0)
+        return Budget(n, n, *_perturbations(n, n, spec))
     if n > generosity * _ALL_ROWS:
-        rows, rounds = min(n, int(generosity * max(_SAMPLED_ROWS, 16 * k))), ("central",) * int(2 + generosity)
-        candidates = int(k + generosity * (3 * k + 200))
+        rows = min(n, int(generosity * max(_SAMPLED_ROWS, 16 * k)))
+        screened = int(generosity * max(_SCREENED_ROWS, 4 * k))
+        candidates = int(k + generosity * (4 * k + 300))
     candidates = min(candidates, n, _MOST_LEDGER_CELLS // k, _MOST_CELLS // rows)
     if candidates < 1.5 * k:
         rows = candidates = 0
-    return Budget(rows, candidates, rounds, *_perturbations(n, rows, spec), int(6 * generosity))
+    # Few medoids make a round cheap, and can creep a long way.
+    refinements = int(generosity * (4 + 400 / (k + 20)))
+    return Budget(rows, candidates, *_perturbations(n, rows, spec), rounds, screened, refinements)
 
 
 def _perturbations(n: int, rows: int, spec: FitSpec) -> tuple[int, float]:
     if spec.effort == "best":
         return min(1000 + 200 * spec.k, 40 * n), max(2.5e9, 10.0 * rows**2)
     if spec.effort == "balanced":
-        return min(20 + 8 * spec.k, 2 * n), max(8e7, 1.5 * n**2 if rows == n <= _ALL_ROWS else 0)
+        return min(20 + 8 * spec.k, 2 * n), max(6e7, n**2) if rows == n else min(max(1500 * n, 1e8), 6e8)
     return 0, 0.0
 
 
-def _rounds(d: int, spec: FitSpec) -> tuple[Source, ...]:
-    """A screen computes all pairs, so wide rows get fewer; there, the central rows are the good candidates anyway."""
+def _rounds(d: int, spec: FitSpec, *, sampled: bool) -> tuple[Source, ...]:
+    """A screen computes many pairs, so wide rows get fewer; there, the central rows are the good candidates anyway."""
     if spec.effort == "fast":
         return "central", "central"
     if spec.effort == "best":
         return "random", "screened", "central", "screened", "screened"
-    if d > 320:
-        return ("central",) * 4
-    return ("central", "central", "screened") if d > 64 else ("random", "screened", "screened")
+    if d <= _NARROW:
+        return "random", "screened", "screened", "central" if sampled else "screened"
+    if sampled:
+        return "central", "central", "central"
+    return "central", "screened" if d <= _WIDE else "central", "central", "central"

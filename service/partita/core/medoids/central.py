@@ -12,7 +12,7 @@ from partita.core.medoids.starts import groups
 
 _FIRST_JUDGES = 32
 _FINALISTS = 7
-_WORTHWHILE = 1e-4
+_WORTHWHILE = 1e-5
 
 
 def central_rows(problem: Problem, rows: Indices, members: Indices, weights: Floats, count: int) -> Indices:
@@ -20,21 +20,31 @@ def central_rows(problem: Problem, rows: Indices, members: Indices, weights: Flo
 
     Each stage keeps a quarter of the rows and judges them by four times as many members. The members are shuffled.
     """
-    costs, size = problem.costs, _FIRST_JUDGES
+    size = _FIRST_JUDGES
     while len(rows) > count:
         if problem.control.out_of_time():
             return rows[:count]
-        judges = members[:size]
-        columns, totals = costs.columns(judges), np.empty(len(rows), np.float32)
-        shares = (weights[judges] / (weights[judges].sum() or 1)).astype(np.float32)
-        for start, stop in pool.chunks(len(rows), costs.work * len(judges)):
-            problem.control.check()
-            np.einsum(
-                "ij,j->i", costs.table(rows[start:stop], columns)[:, : len(judges)], shares, out=totals[start:stop]
-            )
+        totals = _mean_costs(problem, rows, members[:size], weights)
         keep = count if size >= len(members) else max(count, len(rows) // 4)
         rows, size = rows[totals.argpartition(keep - 1)[:keep]], 4 * size
     return rows
+
+
+def _mean_costs(problem: Problem, rows: Indices, judges: Indices, weights: Floats) -> Floats:
+    """What each row would cost the judges. Laying out is dear, so the shorter list is, if the metric is symmetric."""
+    costs, totals = problem.costs, np.zeros(len(rows))
+    shares = (weights[judges] / (weights[judges].sum() or 1)).astype(np.float32)
+    mirrored = len(judges) < len(rows) and costs.metric != "precomputed"
+    down, across = (rows, judges) if mirrored else (judges, rows)
+    columns = costs.columns(across)
+    for start, stop in pool.chunks(len(down), costs.work * len(columns.rows), 64):
+        problem.control.check()
+        table = costs.table(down[start:stop], columns)[:, : len(across)]
+        if mirrored:
+            totals[start:stop] = np.einsum("ij,j->i", table, shares)
+        else:
+            totals += np.einsum("ij,i->j", table, shares[start:stop])
+    return totals
 
 
 def shuffled_groups(problem: Problem, assignment: Assignment, k: int) -> list[Indices]:
@@ -76,6 +86,7 @@ def _best_member(problem: Problem, weights: Floats, cluster: tuple[int, Indices]
     finalists = np.append(medoid, central_rows(problem, members, members, weights, _FINALISTS))
     totals = np.zeros(len(finalists))
     for start, stop in pool.chunks(len(members), 32 * problem.costs.work):
+        problem.control.check()
         part = members[start:stop]
         totals += np.einsum("ij,i->j", problem.costs.exact(part, finalists), weights[part])
     return finalists[totals.argmin()], totals[0], totals.min()

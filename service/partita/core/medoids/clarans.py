@@ -16,16 +16,17 @@ def clarans(run: Run) -> None:
     """An iteration is one swap."""
     problem, k = run.problem, len(run.medoids)
     patience = min(max(_SHARE * (problem.n - k), _FEWEST), _MOST) if problem.n > k else 0
-    failures, screen = 0, Screen(problem, run.medoids)
+    rows = np.arange(problem.n)
+    failures, screen = 0, Screen(problem, run.medoids, rows, problem.weights)
     run.converged = True
     while failures < patience and run.may_go_on():
         drawn = problem.sample(k + _DRAWN_AT_ONCE, run.medoids)[k:]
-        slots, changes = screen.best_swaps(drawn)
+        slots, changes, _ = screen.best_swaps(drawn)
         failures += _DRAWN_AT_ONCE
         for position in np.flatnonzero(changes < 0):
             medoids = run.medoids.copy()
             medoids[slots[position]] = drawn[position]
-            then = Screen(problem, medoids)
+            then = Screen(problem, medoids, rows, problem.weights)
             if then.total < screen.total and run.may_go_on():
                 run.step(medoids)
                 failures, screen = 0, then

@@ -10,7 +10,10 @@ from partita.kernels.swaps import COST, SWAPS, WORK, Ledger
 
 # Table cells between two looks at the clock: some tens of milliseconds.
 SLICE = 1e8
-_MOST_FORCED = 6
+# Swaps forced in one trial. With a shortlist, many rows make each dear.
+_MOST_FORCED, _MOST_FORCED_FROM_SHORTLIST = 6, 3
+# The chance that every candidate has, as a share of the mean.
+_UNFAVOURED = 0.2
 
 
 def eager_descent(run: Run, table: CostTable, ledger: Ledger) -> None:
@@ -31,8 +34,12 @@ def perturb(run: Run, table: CostTable, ledger: Ledger, trials: int, work: float
     rng, cost, start = run.problem.rng, ledger.totals[COST], ledger.totals[WORK]
     if len(run.medoids) == 1 or cost <= 0:
         return
-    forced = rng.integers(len(table.candidates), size=(trials, _MOST_FORCED))
-    forced[np.arange(_MOST_FORCED) > rng.integers(min(_MOST_FORCED, len(run.medoids)), size=(trials, 1))] = -1
+    # Draws favour the candidates that would save most as a further medoid.
+    savings = (ledger.addition[: len(table.candidates)] / cost) ** 2
+    chances = savings + _UNFAVOURED * (savings.mean() or 1)
+    most = min(_MOST_FORCED if table.capacity == run.problem.n else _MOST_FORCED_FROM_SHORTLIST, len(run.medoids))
+    forced = rng.choice(len(chances), (trials, most), p=chances / chances.sum())
+    forced[np.arange(most) > rng.integers(most, size=(trials, 1))] = -1
     saved = new_ledger(ledger.table, ledger.weights, ledger.medoids.copy(), len(ledger.addition))
     done, spent = 0, 0.0
     while done < trials and spent < work and run.may_go_on(max(done / trials, spent / work)):

@@ -148,14 +148,16 @@ def _solve(problem: Problem, given: Indices, table: CostTable | None) -> Run:
 
 def _finish(run: Run) -> None:
     """Give a medoid that serves no row a better place, and let float64 decide what a far outlier hid from float32."""
-    problem = run.problem
+    problem, idle_before = run.problem, len(run.medoids)
     while True:
         assignment = problem.assign(run.medoids)
         idle = np.flatnonzero(np.bincount(assignment.slots, minlength=len(run.medoids)) == 0)
         costs = assignment.costs.copy()
         costs[run.medoids] = 0
-        if not len(idle) or not costs.any():
+        # Under precomputed costs, a row may prefer another medoid to itself; moving one there then does not help.
+        if not 0 < len(idle) < idle_before or not costs.any():
             break
+        idle_before = len(idle)
         values, rows = np.unique(costs, return_index=True)  # rows of different costs cannot be equal rows
         rows = rows[values > 0][::-1][: len(idle)]
         run.medoids = run.medoids.copy()

@@ -14,11 +14,12 @@ from partita.core.medoids.fasterpam import eager_descent, perturb
 from partita.core.medoids.problem import Assignment, Problem, Run
 from partita.core.medoids.screening import Screen
 from partita.core.medoids.table import CostTable, descend
+from partita.core.picking import ranks_within
 
 Mask = NDArray[np.bool_]
 
 # The rest of each round's candidates are drawn at random: they let a medoid move far.
-_CHOSEN = 0.7
+_CHOSEN = 0.85
 
 
 def search(run: Run, table: CostTable | None = None) -> None:
@@ -40,11 +41,11 @@ def search(run: Run, table: CostTable | None = None) -> None:
             refine(run, budget.refinements)
 
 
-def _swap_and_perturb(run: Run, table: CostTable, budget: Budget) -> None:
+def _swap_and_perturb(run: Run, table: CostTable, budget: Budget, share: float = 1) -> None:
     ledger = descend(run, table, eager_descent)
-    if budget.trials and run.converged:
+    if budget.trials and share and run.converged:
         before = run.n_iter
-        perturb(run, table, ledger, budget.trials, budget.work)
+        perturb(run, table, ledger, int(share * budget.trials), share * budget.work)
         if run.problem.spec.trim and run.n_iter > before:
             descend(run, table, eager_descent)
 
@@ -59,11 +60,8 @@ def _search_shortlist(run: Run, budget: Budget) -> None:
             fresh = _shortlist(table, assignment, run.medoids, source, (table.room - (0 if done else k)) // left)
             if not table.add(fresh if done else np.concatenate([run.medoids, fresh])):
                 return
-            # The last central rows should be those of the clusters that the perturbations leave.
-            if left == (1 if budget.rounds[-1] == "screened" else 2):
-                _swap_and_perturb(run, table, budget)
-            else:
-                descend(run, table, eager_descent)
+            # The first round has too few candidates to perturb, and the last serves the clusters that were left.
+            _swap_and_perturb(run, table, budget, 1 / (len(budget.rounds) - 2) if done and left > 1 else 0)
             if left == 1 or not run.may_go_on(1):
                 return
             assignment = problem.assign(run.medoids)
@@ -88,7 +86,11 @@ def _sample_rows(problem: Problem, assignment: Assignment, size: int) -> tuple[I
     if size == problem.n:
         return np.arange(size), problem.weights
     shares = _shares(problem, assignment)
-    rows, hits = _draw(problem, shares, size)
+    # Evenly spaced draws err far less if neighbours come together: by cluster, then by the cost of an outlying row.
+    beacon = problem.assign(np.array([assignment.costs.argmax()])).costs
+    order = np.argsort(assignment.slots + beacon / (2 * beacon.max() or 1))
+    positions, hits = _draw(problem, shares[order], size)
+    rows = order[positions]
     return rows, problem.weights[rows] * hits * shares.sum() / (shares[rows] * size)
 
 
@@ -97,30 +99,40 @@ def _shortlist(table: CostTable, assignment: Assignment, medoids: Indices, sourc
     problem = table.problem
     free = table.column_of < 0
     free[medoids] = False
-    picked = medoids[:0]
-    if source != "random":
-        picked = (_central if source == "central" else _screened)(problem, assignment, medoids, free, _CHOSEN * count)
+    picked, chosen = medoids[:0], int(_CHOSEN * count)
+    if source == "central":
+        picked = _central(problem, assignment, len(medoids), free, chosen)
+    elif source == "screened":
+        picked = _screened(table, assignment, medoids, free, chosen)
     free[picked] = False
-    drawn = _draw(problem, _shares(problem, assignment) * free, max(count - len(picked), 1))[0]
-    picked = np.concatenate([picked, drawn[free[drawn]]])[:count]
+    picked = np.concatenate([picked, _drawn(problem, assignment, free, max(count - len(picked), 1))])[:count]
     # Neighbours in the table should be neighbours in space: the ledger skips whole vectors of far candidates.
     return picked[np.argsort(assignment.slots[picked], kind="stable")]
 
 
-def _central(problem: Problem, assignment: Assignment, medoids: Indices, free: Mask, count: float) -> Indices:
-    each = int(count // len(medoids))
+def _drawn(problem: Problem, assignment: Assignment, free: Mask, count: int) -> Indices:
+    rows = _draw(problem, _shares(problem, assignment) * free, count)[0]
+    return rows[free[rows]]
 
+
+def _central(problem: Problem, assignment: Assignment, k: int, free: Mask, count: int) -> Indices:
     def central(members: Indices) -> Indices:
-        return central_rows(problem, members[free[members]], members, assignment.weights, each)
+        return central_rows(problem, members[free[members]], members, assignment.weights, count // k)
 
-    clusters = shuffled_groups(problem, assignment, len(medoids)) if each else []
-    return np.concatenate([medoids[:0], *over_clusters(problem, central, clusters)])
+    clusters = shuffled_groups(problem, assignment, k) if count >= k else []
+    return np.concatenate([np.empty(0, np.int64), *over_clusters(problem, central, clusters)])
 
 
-def _screened(problem: Problem, assignment: Assignment, medoids: Indices, free: Mask, count: float) -> Indices:
-    """From each cluster in turn, the row whose swap would change the cost most favourably."""
-    rows = np.flatnonzero(free)
-    rows = rows[np.argsort(assignment.slots[rows], kind="stable")]
-    slots, changes = assignment.slots[rows], Screen(problem, medoids).best_swaps(rows)[1]
-    ranks = np.arange(len(rows)) - slots.searchsorted(slots)
-    return rows[np.lexsort((changes, slots))][np.argsort(ranks, kind="stable")[: int(count)]]
+def _screened(table: CostTable, assignment: Assignment, medoids: Indices, free: Mask, count: int) -> Indices:
+    """From each cluster in turn, the best row to swap in and the best to add. The latter lets a medoid move far."""
+    problem, rows = table.problem, np.flatnonzero(free)
+    if len(rows) > problem.budget.screened:
+        rows = _drawn(problem, assignment, free, problem.budget.screened)
+    rows = np.concatenate([table.candidates, rows[np.argsort(assignment.slots[rows], kind="stable")]])
+    _, changes, additions = Screen(problem, medoids, table.rows, table.weights).best_swaps(rows)
+    # Rows that agree in both figures are copies, which would crowd out the others.
+    firsts = np.unique(changes + 1j * additions, return_index=True)[1]
+    fresh = firsts[firsts >= len(table.candidates)]
+    slots = assignment.slots[rows[fresh]].astype(np.int32)
+    ranks = np.minimum(ranks_within(slots, changes[fresh]), ranks_within(slots, additions[fresh]) + 0.5)
+    return rows[fresh][np.argsort(ranks, kind="stable")[:count]]
