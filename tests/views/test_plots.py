@@ -4,6 +4,7 @@ import xml.etree.ElementTree as ET
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 from PIL import ImageColor
 from sklearn.metrics import pairwise_distances, silhouette_score
@@ -74,6 +75,16 @@ def test_an_imported_model_has_the_views_that_need_no_rows(client, name, absent)
 
 def test_an_update_gives_an_imported_model_rows_again(client):
     assert_has_views(client, updated(client, imported(client, fit(client, ROWS, k=3)), ROWS), ())
+
+
+def test_a_model_fitted_by_reference_has_its_views(start_server, tmp_path):
+    pytest.importorskip("distributed", reason="install the `distributed` extra")
+    file = tmp_path.resolve() / "rows" / "all.parquet"
+    pl.DataFrame(blobs(50_000, 3, 3)[0]).write_parquet(file, mkdir=True)
+    client = start_server("--data-roots", file.parent).client
+    model = fit(client, dataset_id=client.post("/v1/datasets", json={"uri": str(file)}).json()["id"], k=3)
+    assert_has_views(client, model, ())
+    assert [len(cluster["typical_rows"]) for cluster in clusters(client, model)] == [3, 3, 3]
 
 
 def test_rows_without_weight_are_shown(client):

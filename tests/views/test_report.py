@@ -12,7 +12,7 @@ def test_the_report_holds_the_warnings_and_the_typical_rows(client):
     response = view(client, model, "report")
     assert response.headers["content-type"] == "text/html; charset=utf-8"
     assert response.text.count('<p class="warning">') == len(model["warnings"]) > 0
-    for text in (f"<h1>{model['name']}</h1>", "high pay", ">004<", ">1234571.25<", model["id"]):
+    for text in (f"<h1>{model['name']}</h1>", "<code>missing</code>", "high pay", ">004<", ">1234571.25<", model["id"]):
         assert text in response.text
 
 

@@ -77,7 +77,7 @@ def _place(model: Model, cluster: int, typical: list[dict[str, Any]]) -> str | N
         return None
     records = model.training.medoid_rows or ()
     record = records[cluster] if cluster < len(records) else typical[0]["values"] if typical else {}
-    carried = {column.name for column in model.plan.ignored_columns}
+    carried = {column.name for column in model.plan.ignored_columns if column.reason in ("text", "identifier")}
     names = (value for name, value in record.items() if name in carried and isinstance(value, str) and value.strip())
     if name := next(names, None):
         return f"around {shortened(name, 60)}"
