@@ -158,6 +158,8 @@ def test_a_key_and_a_path_prefix(make_client):
         assert api.fit([0, 1, 5], 2).labels.tolist() == [0, 0, 1]
         with pytest.raises(Unauthorized):
             stranger.list_models()
+        with pytest.raises(Unauthorized):  # the refusal comes long before the upload ends
+            stranger.fit(np.zeros((2_000_000, 4)), 2)
 
 
 @pytest.mark.parametrize("name", ["", "..", "a/labels", "a?b", "../datasets"])

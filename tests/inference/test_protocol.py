@@ -83,6 +83,13 @@ def test_categories_come_as_text(inference, partita, binary):
     assert inference.infer(model.id, points(cells, binary)).as_numpy("label").tolist() == model.labels.tolist()
 
 
+def test_a_model_of_a_table_takes_its_features_alone(inference, partita):
+    rows = [{"id": f"row {at}", "x": x, "note": "text", "vector": vector} for at, (x, *vector) in enumerate(ROWS)]
+    model = partita.fit(rows, 3)
+    assert inference.get_model_metadata(model.id)["inputs"][0]["shape"] == [-1, 3]
+    assert inference.infer(model.id, points(ROWS)).as_numpy("label").tolist() == model.labels.tolist()
+
+
 def test_a_version_outlasts_a_refit(inference, partita):
     old = partita.fit([0, 10], 2, name="versioned")
     partita.fit([0, 10], 1, name="versioned")

@@ -42,7 +42,7 @@ def fit(
     async def work(client: "Connection") -> None:
         from partita.cli import display
 
-        wanted = options | {"return_labels": as_json and options.get("return_labels", True)}
+        wanted: dict[str, Any] = options | {"return_labels": as_json and options.get("return_labels", True)}
         with progress_bar("Fitting") as move:
             model = await (client.watched_fit(rows, wanted, move) if move else client.fit(rows, **wanted))
         try:

@@ -11,7 +11,7 @@ from partita.cli.text import note
 FAULT, BAD_USAGE, UNAVAILABLE, REFUSED, NOT_FOUND, NO_ACCESS, FILE_ERROR = range(1, 8)
 INTERRUPTED = 130
 
-_EXIT_CODES: dict[type[Exception], int] = {
+_BY_CLASS: dict[type[Exception], int] = {
     errors.Unreadable: REFUSED,
     errors.Unsupported: REFUSED,
     errors.TooLarge: REFUSED,
@@ -25,15 +25,18 @@ _EXIT_CODES: dict[type[Exception], int] = {
     errors.StorageFull: UNAVAILABLE,
     errors.Canceled: INTERRUPTED,
 }
-_USAGE_CODES = {
-    "bad_usage",
-    "invalid_url",
-    "invalid_key",
-    "unknown_option",
-    "missing_option",
-    "invalid_option",
-    "ignored_option",
-    "conflicting_options",
+# These come before the class. A wrong URL must not pass for a missing model.
+_BY_CODE = {
+    "bad_usage": BAD_USAGE,
+    "invalid_url": BAD_USAGE,
+    "invalid_key": BAD_USAGE,
+    "unknown_option": BAD_USAGE,
+    "missing_option": BAD_USAGE,
+    "invalid_option": BAD_USAGE,
+    "ignored_option": BAD_USAGE,
+    "conflicting_options": BAD_USAGE,
+    "not_found": BAD_USAGE,
+    "unexpected_answer": UNAVAILABLE,
 }
 # The server's own words are about HTTP headers.
 _DETAILS = {"missing_key": "The server needs a key. Set PARTITA_API_KEY, or give --api-key."}
@@ -49,7 +52,7 @@ def reporting_errors() -> Iterator[None]:
         yield
     except errors.PartitaError as error:
         note(f"Error ({error.code}): {_DETAILS.get(error.code, error.detail)}")
-        raise typer.Exit(BAD_USAGE if error.code in _USAGE_CODES else _EXIT_CODES.get(type(error), FAULT)) from None
+        raise typer.Exit(_BY_CODE.get(error.code) or _BY_CLASS.get(type(error), FAULT)) from None
     except BrokenPipeError:
         raise  # the reader has had enough, as `head` does, and Typer ends quietly
     except OSError as error:

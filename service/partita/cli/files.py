@@ -5,11 +5,13 @@ import os
 import secrets
 import shutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from partita.cli.exits import misuse
 from partita.cli.text import note, plain
+from partita.errors import Invalid
 
 STANDARD = "-"
 FORMATS = ("csv", "parquet", "xlsx", "npy")
@@ -21,10 +23,11 @@ def read_input(file: str | None, dataset_id: str | None) -> Path | bytes | None:
         raise misuse("Give either a FILE or --dataset-id.")
     if file is None:
         return None
-    if file == STANDARD:
-        return sys.stdin.buffer.read()
-    with open(file, "rb") as opened:
-        return Path(file) if os.path.isfile(file) else opened.read()
+    with nullcontext(sys.stdin.buffer) if file == STANDARD else open(file, "rb") as opened:
+        is_regular = file != STANDARD and os.path.isfile(file)
+        if content := opened.read(1 if is_regular else -1):
+            return Path(file) if is_regular else content
+    raise Invalid("no_rows", f"{'Standard input' if file == STANDARD else file} is empty.")
 
 
 def format_of(out: str | None, file: str | None) -> Any:
