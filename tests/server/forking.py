@@ -7,11 +7,12 @@ import os
 import signal
 import sys
 
-import partita.api.app  # noqa: F401
+from partita.api.app import bare_app
 from partita.core import pool, warmup
 from partita.server import serve
 from partita.settings import Settings
 
+bare_app()  # the first one is slow to build
 pool.configure(1)  # threads would not survive a fork
 warmup.warm()
 warmup.warm = lambda: None
