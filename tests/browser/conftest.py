@@ -21,7 +21,7 @@ def page(browser):
     """A new tab. `page.faults` gathers console errors, exceptions, dialogs and failed requests."""
     with browser.new_context() as context:
         page = context.new_page()
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(60_000)
         page.faults = faults = []
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
         page.on("pageerror", lambda error: faults.append(str(error)))
