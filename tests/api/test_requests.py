@@ -153,3 +153,13 @@ def test_a_proxys_prefix_is_kept(make_client, sent_prefix):
     assert '"/svc/docs/assets/swagger-ui.css"' in page
     assert client.get(f"{sent_prefix}/docs/assets/swagger-ui.css").status_code == 200
     assert client.get(f"{sent_prefix}/openapi.json").json()["servers"] == [{"url": "/svc"}]
+
+
+@pytest.mark.parametrize("pack", [bytes, lambda content: gzip.compress(content, 0)], ids=["plain", "gzip"])
+def test_a_large_npy_outlives_its_upload_and_its_server(make_client, pack):
+    rows = np.arange(1_200_000.0).reshape(-1, 4)
+    dataset = make_client(store="sqlite").post("/v1/datasets", content=pack(npy(rows))).json()
+    other = make_client(store="sqlite")
+    assert not list(other.app.state.runtime.settings.spool_dir.iterdir())
+    found = other.post("/v1/cluster", json={"dataset_id": dataset["id"], "k": 1}).json()
+    assert found["centers"][0] == pytest.approx(rows.mean(axis=0), rel=1e-12)

@@ -313,3 +313,16 @@ def test_a_plan_survives_json():
 def test_a_broken_plan_is_refused(change):
     saved = learn("1,2\n3,4", scale="standard")[0].to_dict()
     assert refusal(FeaturePlan.from_dict, saved | change).code == "invalid_model"
+
+
+@pytest.mark.parametrize("dtypes", [["f4"], ["f4", "f4"], ["f4", "i8"], ["f8", "u1", "f4"]])
+def test_many_rows_are_encoded_as_few_are(dtypes):
+    values = np.random.default_rng(0).random(5000) * 100
+    frame = pl.DataFrame({f"c{at}": np.roll(values, at).astype(dtype) for at, dtype in enumerate(dtypes)})
+    frame[1, "c0"] = None
+    table = Table.from_frame(frame)
+    plan, features = learn(table, scale="standard")
+    few = plan.apply(table.take(range(10))).matrix
+    assert features.matrix.flags.c_contiguous
+    assert (features.matrix.dtype, features.matrix[: len(few)].tolist()) == (few.dtype, few.tolist())
+    assert table.column(0).values.equals(frame["c0"])

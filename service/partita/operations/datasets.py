@@ -7,12 +7,14 @@ from partita.operations.context import Context
 from partita.operations.features import missing_texts, require_rows
 from partita.schemas.common import DATASET_ID_PREFIX
 from partita.schemas.datasets import DatasetInfo, DatasetOptions
-from partita.tables import Table, describe
+from partita.tables import Table, describe, flushing
 
 
 def store_dataset(context: Context, sent: Table | None, options: DatasetOptions) -> DatasetInfo:
     table = require_rows(sent).with_missing(missing_texts(options))
-    return keep_dataset(context, table, describe(table), options)
+    with flushing(table):
+        description = describe(table)
+    return keep_dataset(context, table, description, options)
 
 
 def keep_dataset(context: Context, table: Table, description: dict[str, Any], options: DatasetOptions) -> DatasetInfo:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +72,15 @@ class Table:
     def nbytes(self) -> int:
         return self.matrix.nbytes if self.matrix is not None else sum(column.nbytes for column in self.columns)
 
-    @cached_property
+    @property
     def summary(self) -> Summary:
         """Of `matrix`, whatever `na_values` says. Describing a dataset computes it, which spares its fits a pass."""
         assert self.matrix is not None
-        return Summary.of(self.matrix)
+        # Python 3.11's cached_property has one lock for all tables, so a small one would wait for a large one.
+        if "_summary" not in vars(self):
+            vars(self)["_summary"] = Summary.of(self.matrix)
+        summary: Summary = vars(self)["_summary"]
+        return summary
 
     @property
     def missing_numbers(self) -> list[float]:

@@ -14,6 +14,7 @@ from partita.tables.table import Table
 from partita.tables.wording import cell, counted, listed, quoted
 
 MAX_CATEGORIES = 200
+_FEW_ROWS = 2000
 _MAX_ENCODED_CELLS = 250_000_000
 
 
@@ -68,6 +69,9 @@ def encode(table: Table, inputs: Sequence[Input], options: FeatureOptions | None
     parts = [_codes(table, item, notices) if item.kind == "category" else _numbers(table, item) for item in inputs]
     if len(inputs) == 1 and inputs[0].kind == "embedding" and parts[0].dtype == pl.Array:
         return masked(np.ascontiguousarray(parts[0].to_numpy()), table.missing_numbers), []
+    if table.n_rows > _FEW_ROWS and not table.origin.na_values and all(item.kind == "number" for item in inputs):
+        frame = pl.DataFrame({str(at): part for at, part in enumerate(parts)})
+        return frame.to_numpy(order="c", writable=True), []  # transposed in tiles, on all cores
     single = all(
         getattr(part.dtype, "inner", part.dtype) == pl.Float32
         for item, part in zip(inputs, parts, strict=True)
