@@ -2,6 +2,7 @@
 
 The cluster has one single-threaded worker process for each core, up to four, and serves both sides. Each side is given
 only k and a seed. Partita's time includes reading the files; dask-ml's rows are already in the workers' memory.
+The last row fits files of three times the workers' total memory limit, which are read again in every pass.
 """
 
 import logging
@@ -22,7 +23,7 @@ from benchmarks.data import Shape, mixture, mixture_shape
 from benchmarks.harness import Run, clock
 from benchmarks.objectives import sse
 from benchmarks.processes import status_bytes
-from benchmarks.rows import Cases, Row, Skip, race
+from benchmarks.rows import Cases, Measure, Row, Skip, race
 from benchmarks.servers import HOST, Server, partita_server
 from benchmarks.tables import duration, megabytes
 
@@ -56,7 +57,7 @@ def race_row(run: Run, shape: Shape) -> Row:
     return race(partita, peers, 3, slack=0)
 
 
-def dask_ml_side(run: Run, client: Any, matrix: np.ndarray, k: int) -> Any:
+def dask_ml_side(run: Run, client: Any, matrix: np.ndarray, k: int) -> Measure:
     import dask.array as da
     from dask_ml.cluster import KMeans
     from distributed import wait
@@ -65,8 +66,9 @@ def dask_ml_side(run: Run, client: Any, matrix: np.ndarray, k: int) -> Any:
         rows = client.persist(da.from_array(matrix, (-(-len(matrix) // (CHUNKS_PER_WORKER * WORKERS)), -1)))
         wait(rows)
         KMeans(2, init="random", max_iter=1).fit(rows)  # the workers import it and compile its kernel
-        fit = lambda seed: KMeans(k, random_state=seed).fit(rows).cluster_centers_  # noqa: E731
-        return run.over_seeds("dask-ml", fit, partial(sse, matrix))[0]
+        return run.over_seeds(
+            "dask-ml", lambda seed: KMeans(k, random_state=seed).fit(rows).cluster_centers_, partial(sse, matrix)
+        )[0]
 
 
 def large_row(run: Run) -> Row:

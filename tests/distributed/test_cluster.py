@@ -49,9 +49,9 @@ def test_the_local_cluster_fits_and_asks_its_clients_for_a_certificate(make_clie
 
 
 def test_workers_with_another_version_are_a_503(big, folder, monkeypatch):
-    monkeypatch.setattr(cluster, "__version__", "0.0.1")
+    monkeypatch.setattr("distributed.versions.get_package_info", lambda names: dict.fromkeys(names, "9.9"))
     write_parts(folder, ROWS, files=1)
-    refusal(post(big, "/v1/datasets", uri=str(folder)), 503, "Partita 0.0.1", code="cluster_unavailable")
+    refusal(post(big, "/v1/datasets", uri=str(folder)), 503, "Partita 9.9", code="cluster_unavailable")
 
 
 def test_a_scheduler_that_is_not_there_is_a_503(make_client, folder, monkeypatch):

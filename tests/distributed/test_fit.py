@@ -230,7 +230,7 @@ def test_no_other_route_takes_the_stored_sample_for_the_dataset(big, noise):
 def test_the_model_is_like_any_other_though_the_stored_sample_lacks_a_cluster(big, groups, algorithm):
     matrix, _, reference = groups
     model = fit(big, dataset_id=reference, k=8, algorithm=algorithm, metric="euclidean")
-    route, some = f"/v1/models/{model['id']}", matrix[::-1000]
+    route, some = f"/v1/models/{model['id']}", matrix[::-1000].tolist()
     assert big.get(f"{route}/labels").json()["labels"] == model["labels"]
     clusters = big.get(f"{route}/clusters").json()["items"]
     assert [cluster["size"] for cluster in clusters] == model["sizes"]

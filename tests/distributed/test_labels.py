@@ -1,4 +1,7 @@
 import io
+import os
+import signal
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -90,6 +93,25 @@ def test_a_job_that_is_run_again_cleans_up_after_itself_and_knows_its_own_output
     attempt = partial(label_job, runtime, payload, None)
     assert Work(runtime.budget).perform(attempt) == Work(runtime.budget).perform(attempt)
     assert [path.name for path in folder.iterdir()] == ["out"]
+
+
+def test_a_worker_that_dies_while_it_writes_loses_no_row(big, labelled, folder, dask_cluster, monkeypatch):
+    write, died = writing.write_labels, str(folder / "died")
+
+    def write_and_die_once(workers, partitions, label, *rest):
+        def fatal(table):
+            with suppress(FileExistsError):
+                os.mkdir(died)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return label(table)
+
+        return write(workers, partitions, fatal, *rest)
+
+    monkeypatch.setattr(writing, "write_labels", write_and_die_once)
+    finished(big, post(big, labelled[0], dataset_id=labelled[1], output_uri=str(folder / "out")))
+    assert os.path.exists(died)
+    assert pl.read_parquet(folder / "out")["id"].to_list() == [f"{row:05d}" for row in range(9000)]
+    dask_cluster.wait_for_workers(2)
 
 
 def test_a_canceled_job_leaves_nothing(big, labelled, folder, monkeypatch):

@@ -12,7 +12,6 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from partita import __version__
 from partita.core import pool
 from partita.core.control import Control
 from partita.distributed.roots import Roots
@@ -46,6 +45,7 @@ class Cluster:
         """For work on about `nbytes` of rows. Its tasks end with it, and the workers drop what they kept for it."""
         reserve(min(self._local_bytes, 4 * nbytes))  # local workers take the server's own memory
         workers = Workers(self._connect(), control)
+        workers.require_same_version()
         try:
             yield workers
         finally:
@@ -106,6 +106,17 @@ class Workers:
         self._client, self.control = client, control
         self._kept: list[Any] = []
 
+    def require_same_version(self) -> None:
+        """Before any task is sent, since a worker shuts down over one that it cannot load."""
+
+        async def ask() -> Any:
+            return await self._client.get_versions(packages=["partita"])
+
+        found = self._await(ask())
+        own = found["client"]["packages"]["partita"]
+        if any(node["packages"]["partita"] != own for node in (found["scheduler"], *found["workers"].values())):
+            raise _unavailable(f"needs Partita {own} on its scheduler and on every worker")
+
     def fold(self, partitions: Sequence[Any], function: Callable[[Any], T | None], merge: Callable[[T, T], T]) -> Any:
         """`function` of every part, merged in row order; None if all gave None."""
         futures = self._submit(partial(_fold, function, merge), partitions)
@@ -139,7 +150,7 @@ class Workers:
             raise _unavailable("was lost")
         name = f"partita-{secrets.token_hex(8)}"
         keys = [(name, at) for at in range(len(partitions))]
-        return self._client.map(partial(_task, __version__, function), partitions, key=keys, retries=2) if keys else []
+        return self._client.map(partial(_task, function), partitions, key=keys, retries=2) if keys else []
 
     def _results(self, futures: list[Any]) -> Iterator[Any]:
         for start in range(0, len(futures), _GATHERED_AT_ONCE):
@@ -170,10 +181,6 @@ class Workers:
         except KilledWorker as error:
             detail = "Dask workers died again and again on one partition. Give them more memory."
             raise Unavailable("workers_died", detail) from error
-        except (ImportError, RuntimeError) as error:
-            if isinstance(error, ImportError) or "deserialization of the task graph" in str(error):
-                raise _wrong_version(__version__) from error
-            raise
         except (OSError, CancelledError, asyncio.CancelledError) as error:
             raise _unavailable("was lost") from error
         finally:
@@ -190,14 +197,8 @@ def _unavailable(what: str) -> Unavailable:
     return Unavailable("cluster_unavailable", f"The Dask cluster {what}. See PARTITA_DASK_SCHEDULER, and try again.")
 
 
-def _wrong_version(wanted: str) -> Unavailable:
-    return _unavailable(f"needs Partita {wanted} on its scheduler and on every worker")
-
-
-def _task(version: str, function: Callable[[Any], Any], partition: Any) -> Any:
+def _task(function: Callable[[Any], Any], partition: Any) -> Any:
     """A refusal is returned: if it were raised, Dask would retry it, and log the cells that it quotes."""
-    if version != __version__:
-        return _wrong_version(version)
     pool.configure(1)  # Dask runs a task on each core
     try:
         return partition if isinstance(partition, PartitaError) else function(partition)
