@@ -87,7 +87,9 @@ def request_journal() -> Journal | None:
     return journals[0] if journals and logging.getLogger("partita").isEnabledFor(logging.INFO) else None
 
 
-def _log_warning(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any) -> None:
+def _log_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, file: Any = None, line: Any = None
+) -> None:
     logging.getLogger(__name__).warning(category.__name__, extra={"place": f"{filename}:{lineno}"})
 
 
