@@ -42,7 +42,7 @@ def test_widths_match_the_twin(metric, n, d, tolerance):
     np.testing.assert_allclose(scores.silhouette_values(rows, labels, 9, metric, Control()), expected, atol=tolerance)
 
 
-@pytest.mark.parametrize(("n", "d"), [(200, 4), (4200, 4), (1100, 70)])
+@pytest.mark.parametrize(("n", "d"), [(200, 4), (4200, 4), (1100, 70), (901, 130)])
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_scores_match_scikit_learn(n, d, offset):
     labels = labels_for(n, 6)
@@ -64,7 +64,7 @@ def test_widths_match_r_on_ruspini(reference_data):
     np.testing.assert_allclose(widths, table[:, 3], atol=1e-7)
 
 
-@pytest.mark.parametrize(("n", "d"), [(150, 2), (1800, 2), (1100, 70)])
+@pytest.mark.parametrize(("n", "d"), [(150, 2), (1800, 2), (600, 70), (770, 130)])
 def test_many_labelings_at_once_score_as_one_by_one(n, d):
     rows = twins.rows_for("euclidean", n, d)
     labelings = [np.digitize(rows[:, 0], np.linspace(-1, 1, k - 1)).astype(np.int32) for k in range(1, 8)]

@@ -19,7 +19,7 @@ def distances_to(matrix: Matrix, centers: Matrix, metric: Metric, medoid_indices
     # Below eight columns both kernels add squares in the same order, and the one with a lane per centre is faster.
     if d >= 8 and metric not in ABSOLUTE_METRICS:
         result = np.empty((k, len(matrix))).T
-        squared_distances(rows, 0, np.require(centers, np.float64, "CW"), result.T)
+        squared_distances(rows, 0, np.require(centers, np.float64, ["C", "W"]), result.T)
     else:
         columns = np.zeros((d + (metric == "haversine"), -(-k // 8) * 8))
         columns[:d, :k] = centers.T

@@ -26,7 +26,7 @@ class Scores:
 def evaluate(
     matrix: Matrix, labels: Labels, k: int, metric: Metric, *, sample_size: int | None, seed: int, control: Control
 ) -> Scores:
-    """`sample_size` is None for the default and 0 for all rows. A precomputed matrix has a silhouette only if square."""
+    """`sample_size` is None for the default and 0 for all rows. Only a square precomputed matrix is scored."""
     n, silhouette, n_scored = len(matrix), None, 0
     if not _is_partition(labels):
         return Scores(None, None, None, 0)
@@ -52,7 +52,9 @@ def silhouette_values(matrix: Matrix, labels: Labels, k: int, metric: Metric, co
 def silhouettes(matrix: Matrix, labelings: Sequence[Labels], metric: Metric, control: Control) -> list[float | None]:
     """The exact mean silhouette of each labeling, for little more than the price of one."""
     defined = [position for position, labels in enumerate(labelings) if _is_partition(labels)]
-    table = silhouette_table(matrix, [labelings[position] for position in defined], metric, control) if defined else []
+    if not defined:
+        return [None] * len(labelings)
+    table = silhouette_table(matrix, [labelings[position] for position in defined], metric, control)
     means = {position: float(widths.mean()) for position, widths in zip(defined, table, strict=True)}
     return [means.get(position) for position in range(len(labelings))]
 
@@ -66,7 +68,7 @@ def calinski_harabasz(matrix: Matrix, labels: Labels, k: int) -> float | None:
 
 
 def _is_partition(labels: Labels) -> bool:
-    return 1 < np.count_nonzero(np.bincount(labels)) < len(labels)
+    return 1 < int(np.count_nonzero(np.bincount(labels))) < len(labels)
 
 
 def _stratified(labels: Labels, size: int, seed: int) -> tuple[Indices, Floats]:

@@ -12,7 +12,7 @@ from partita.kernels.swaps import COST, SWAPS, WORK, Ledger, eager_swaps, swap
 
 @inline
 def _cheapest_slot(ledger: Ledger, candidate: int) -> int:
-    best, least = np.int64(0), np.inf
+    best, least = 0, np.inf
     for slot in range(len(ledger.medoids)):
         loss = at(ledger.removal)[slot] + at(ledger.loss, slot)[candidate]
         if loss < least:
@@ -45,7 +45,7 @@ def shake(ledger: Ledger, saved: Ledger, trials: NDArray[np.int64], work_limit: 
     totals = ledger.totals
     _copy_ledger(ledger, saved)
     for trial in range(len(trials)):
-        cost, slot = totals[COST], np.int64(0)
+        cost, slot = totals[COST], 0
         for candidate in trials[trial]:
             if candidate < 0:
                 break

@@ -47,7 +47,7 @@ def budget_for(n: int, d: int, spec: FitSpec) -> Budget:
     if n > generosity * _ALL_ROWS:
         rows = min(n, int(generosity * max(_SAMPLED_ROWS, 16 * k)))
         screened = int(generosity * max(_SCREENED_ROWS, 4 * k))
-        candidates = int(k + generosity * (4 * k + 300))
+        candidates = int(k + generosity * (4 * k + 650))
     candidates = min(candidates, n, _MOST_LEDGER_CELLS // k, _MOST_CELLS // rows)
     if candidates < 1.5 * k:
         rows = candidates = 0

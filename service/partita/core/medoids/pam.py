@@ -21,7 +21,7 @@ def build(table: CostTable, k: int, given: Indices) -> Indices:
 
     def lower(old: Floats, new: Floats, sign: float) -> None:
         weights = sign * table.weights
-        stripes = pool.chunks(len(left), np.count_nonzero(new < old), 256)
+        stripes = pool.chunks(len(left), int(np.count_nonzero(new < old)), 256)
         pool.run(lambda s: kernels.add_savings(table.cells, weights, old, new, left[slice(*s)], s[0]), stripes)
 
     while len(chosen) < k and not control.out_of_time(len(chosen) / k):

@@ -1,5 +1,7 @@
 """The first medoids: the caller's, completed by a seeding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from partita.core import pool
@@ -13,6 +15,8 @@ from partita.core.seeding import Space, pick_rows
 
 # What needs all pairs and has no table of them, such as BUILD, sees at most this many rows.
 SAMPLED_PAIRS = 4096
+# Seeding reads from one table, which beats k small calls, if filling it takes no more than this.
+_TABLED_WORK = 2e8
 
 
 def seed(problem: Problem, given: Indices, table: CostTable | None = None) -> Indices:
@@ -37,7 +41,10 @@ def seed_from_sample(problem: Problem, given: Indices) -> Indices:
     """k-means++ on a few rows for each medoid: all that a search needs."""
     spec = problem.spec
     rows = problem.sample(256 + 4 * spec.k, given)
-    space = _space(problem.costs, rows, problem.weights[rows])
+    costs, space = problem.costs, _space(problem.costs, rows, problem.weights[rows])
+    if (costs.work + 8) * len(rows) ** 2 <= _TABLED_WORK:
+        pairs = costs.table(rows, costs.columns(rows))
+        space = replace(space, costs=lambda centers, start, stop: pairs[start:stop, centers].T.astype(np.float64, "C"))
     trials = spec.init_trials or 1
     given = np.arange(len(given))
     return rows[pick_rows(space, spec.k, spec.init, problem.rng, problem.control, given=given, trials=trials)]
