@@ -49,8 +49,9 @@ def test_the_local_cluster_fits_and_asks_its_clients_for_a_certificate(make_clie
 
 
 def test_workers_with_another_version_are_a_503(big, folder, monkeypatch):
-    monkeypatch.setattr("distributed.versions.get_package_info", lambda names: dict.fromkeys(names, "9.9"))
     write_parts(folder, ROWS, files=1)
+    register(big, folder)  # connects, which is when Dask compares its own packages
+    monkeypatch.setattr("distributed.versions.get_package_info", lambda names: dict.fromkeys(names, "9.9"))
     refusal(post(big, "/v1/datasets", uri=str(folder)), 503, "Partita 9.9", code="cluster_unavailable")
 
 
