@@ -58,8 +58,10 @@ def budget_for(n: int, d: int, spec: FitSpec) -> Budget:
 
 def _perturbations(n: int, rows: int, spec: FitSpec) -> tuple[int, float]:
     if spec.effort == "best":
-        return min(1000 + 200 * spec.k, 40 * n), max(2.5e9, 10.0 * rows**2)
+        return min(1000 + 600 * spec.k, 100 * n), max(5e9, 10.0 * rows**2)
     if spec.effort == "balanced":
+        if n <= _ALL_PAIRS_ROWS["balanced"]:
+            return min(20 + 24 * spec.k, 6 * n), max(6e7, 2e7 * spec.k**0.5)
         return min(20 + 8 * spec.k, 2 * n), max(6e7, n**2) if rows == n else min(max(1500 * n, 1e8), 6e8)
     return 0, 0.0
 
