@@ -42,7 +42,7 @@ def test_plain_lloyd_matches_scikit_learn_on_fashion_mnist():
 @pytest.mark.parametrize("d", [2, 70])
 def test_every_exact_solver_takes_the_textbook_steps(algorithm, d):
     rows, weights = twins.blobs(600, d, 4, spread=0.5)[0], np.random.default_rng(1).random(600)
-    start = rows[:20] * 0.1
+    start = rows[:20] * (0.1 if d > 2 else 1)
     fitted = cluster(rows, 20, weights, algorithm=algorithm, max_iter=4, tol=0, start=Start(start), return_history=True)
     assert len(fitted.history.steps) == 4
     for n_iter, step in enumerate(fitted.history.steps, 1):
@@ -60,7 +60,7 @@ def test_a_weight_of_two_is_the_row_twice(trim):
 
 
 def test_a_huge_row_that_leaves_a_cluster_leaves_no_trace():
-    rows = [0.1, 0.2, 0.4, 1e15, 1.1e15, 3e15]
+    rows = [0.1, 0.2, 0.4, 1e15, 1.1e15]
     fitted = cluster(rows, 2, start=Start(centers=np.array([[0.0], [2.1e15]])), max_iter=2, tol=0)
     assert fitted.centers[0, 0] == pytest.approx(0.7 / 3, rel=1e-12)
 

@@ -18,7 +18,6 @@ from partita.kernels.vector import LANES
 EUCLIDEAN_FAMILY: frozenset[Metric] = frozenset({"euclidean", "sqeuclidean", "cosine"})
 
 _WORTH_A_SCREEN = 1_000_000  # rows x centres x work; below it, setting one up takes longer than float64 does
-_SLAB_BYTES = 64 << 20  # rows screened at a time, which bounds the screen's memory
 
 
 class Assigner:
@@ -39,14 +38,11 @@ class Assigner:
 
     def nearest_squared(self, matrix: Matrix, control: Control | None = None) -> tuple[Labels, Floats]:
         """Labels and squared Euclidean distances."""
+        if len(matrix) >= 8 and len(matrix) * self._row_work >= _WORTH_A_SCREEN:
+            rows = Assignment(Points(matrix), None, control or Control())
+            return rows.finish(self._centers, np.arange(len(self._centers)))
         labels, squared = np.empty(len(matrix), np.int32), np.empty(len(matrix))
-        if len(matrix) < 8 or len(matrix) * self._row_work < _WORTH_A_SCREEN:
-            exact.label_rows(as_rows(matrix), self._centers, labels, squared)
-            return labels, squared
-        step = _SLAB_BYTES // matrix[0].nbytes + 1
-        for slab in (slice(start, start + step) for start in range(0, len(matrix), step)):
-            rows = Assignment(Points(matrix[slab]), None, control or Control())
-            labels[slab], squared[slab] = rows.finish(self._centers, np.arange(len(self._centers)))
+        exact.label_rows(as_rows(matrix), self._centers, labels, squared)
         return labels, squared
 
     def top(self, matrix: Matrix, n: int, control: Control | None = None) -> tuple[Labels, Floats]:
@@ -85,22 +81,28 @@ class Tally(NamedTuple):
 def tally(
     labels: Labels, distances: Floats, weights: Floats | None, k: int, metric: Metric, squared: Floats | None = None
 ) -> Tally:
-    """Add up rows labelled 0 to k - 1. `squared`, each row's share of the SSE, follows from `distances` if not given."""
+    """Add up rows labelled 0 to k - 1. `squared`, each row's part of the SSE, is by default from `distances`."""
     if squared is None:
         squared = distances if metric == "sqeuclidean" else 2 * distances if metric == "cosine" else distances**2
-    totals = np.zeros((k, 5))
-    per_row = (
+    labels = frozen(np.ascontiguousarray(labels, np.int32))
+    per_row = [
         frozen(np.ascontiguousarray(values, np.float64))
         for values in (distances, squared, () if weights is None else weights)
-    )
-    exact.tally_rows(frozen(np.ascontiguousarray(labels, np.int32)), *per_row, totals)
-    columns = totals.T.copy()
+    ]
+
+    def add_up(chunk: tuple[int, int]) -> Floats:
+        part, totals = slice(*chunk), np.zeros((k, 5))
+        exact.tally_rows(labels[part], *(values[part] for values in per_row), totals)
+        return totals
+
+    parts = np.array(pool.run(add_up, pool.chunks(len(labels), 32, multiple=8 * k) or [(0, 0)]))
+    columns = parts.sum(axis=0).T.copy()
     return Tally(
         columns[exact.SIZE].astype(np.int64),
         columns[exact.WEIGHT],
         columns[exact.SQUARED],
         columns[exact.DISTANCE],
-        columns[exact.RADIUS],
+        parts[:, :, exact.RADIUS].max(axis=0),
     )
 
 

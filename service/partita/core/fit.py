@@ -29,7 +29,7 @@ def fit(
     k_range: KRange | None = None,
     match: Floats | None = None,
 ) -> Clustering:
-    """Cluster the rows. With `k_range`, k is chosen; with `match`, clusters take the numbers of those earlier centres."""
+    """Cluster the rows. With `k_range`, k is chosen; with `match`, clusters are numbered like those centres."""
     spec = spec.resolved()
     if k_range is None:
         return _fit_k(points, spec, weights, control, match)
@@ -55,7 +55,7 @@ def _fit_k(
     points: Points, spec: FitSpec, weights: Floats | None, control: Control, match: Floats | None = None
 ) -> Clustering:
     if spec.k > points.n:
-        raise Invalid("k_too_large", f"k is {spec.k}, but there are only {points.n} rows. Lower k or send more rows.")
+        raise Invalid("k_too_large", f"k is {spec.k}, above the number of rows, {points.n}. Lower k or send more rows.")
     if spec.start is not None:
         _check_start(spec.start, spec.k, points)
     distinct, assignment = distinct_rows(points, weights, spec.k), None

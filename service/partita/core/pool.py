@@ -30,7 +30,7 @@ def chunks(count: int, work_each: float, multiple: int = 1) -> list[tuple[int, i
 
 
 def run(function: Callable[[Task], Result], tasks: Sequence[Task], control: Control | None = None) -> list[Result]:
-    """`function` of each task, in order. The caller works too, so it never waits for a thread that another fit holds."""
+    """`function` of each task, in order. The caller works too, so it never waits for a thread that is busy."""
     if len(tasks) == 1:
         return [function(tasks[0])]
     results: list[Any] = [None] * len(tasks)

@@ -15,6 +15,7 @@ from partita.kernels.tile import PROBES
 from partita.kernels.vector import LANES
 
 _SCORES_IN_CACHE = 32_768
+_PRODUCTS_PER_BOUND = 2048  # a group with fewer saves less than its bound costs to keep
 
 
 class Screen(Protocol):
@@ -30,7 +31,7 @@ class Screen(Protocol):
         """`start` is a multiple of LANES."""
 
     def renumber(self, new_labels: Labels) -> None:
-        """Take note that centre j is now centre `new_labels[j]`."""
+        """Take note that centre j is now centre `new_labels[j]`. The caller changes `labels`."""
 
     def runner_up(self, distances: Floats) -> Floats:
         """About how far each row is from its second centre. Close only after the first `relabel`."""
@@ -39,7 +40,7 @@ class Screen(Protocol):
 def screen_for(points: Points, centers: Floats, *, once: bool) -> Screen:
     """With `once`, for a single pass, which does not repay laying the rows out."""
     few_columns = points.d <= (narrow.MAX_COLUMNS if len(centers) <= 32 else narrow.MAX_COLUMNS // 2)
-    return _NarrowScreen(points, centers, once) if few_columns else _WideScreen(points, centers)
+    return _NarrowScreen(points, centers, once) if few_columns else _WideScreen(points, centers, once)
 
 
 def _frame(points: Points) -> Frame:
@@ -76,7 +77,7 @@ class _NarrowScreen:
         narrow.relabel(self._rows, self._frame, self._blocks, self._targets, self.labels, self._slack, start, stop)
 
     def renumber(self, new_labels: Labels) -> None:
-        new_labels.take(self.labels, out=self.labels, mode="clip")
+        pass
 
     def runner_up(self, distances: Floats) -> Floats:
         return distances + np.maximum(self._slack[:-LANES], 0) / np.float64(self._frame.scale)
@@ -86,7 +87,7 @@ def _encode(rows: Rows, frame: Frame) -> wide.Codes:
     n, width = max(len(rows.single), len(rows.double)), _round_up(len(frame.origin), 8)
     digits, facts = np.empty((n, width), np.int16), np.empty((n, 3), np.float32)
     pool.run(lambda chunk: wide.encode(rows, frame, *chunk, np.zeros(width), digits, facts), pool.chunks(n, width + 50))
-    return wide.Codes(digits.view(np.int32), facts)
+    return wide.Codes(digits.view(np.int64), facts)
 
 
 def _codes(points: Points) -> wide.Codes:
@@ -107,40 +108,44 @@ def _neighbours_together(centers: Floats, group_size: int) -> Indices:
 
 
 class _WideScreen:
-    def __init__(self, points: Points, centers: Floats) -> None:
-        k, slots = len(centers), _round_up(len(centers), LANES)
+    def __init__(self, points: Points, centers: Floats, once: bool) -> None:
+        k, slots = len(centers), _round_up(len(centers), wide.BLOCK)
         self.labels = np.zeros(points.n + LANES, np.int32)
         self.work = 100 + slots * (points.d + 32) / 20
-        self._rows, self._frame, self._codes = as_rows(points.rows), points.layout(_frame), points.layout(_codes)
+        self._matrix, self._frame = points.rows, points.layout(_frame)
         self._batch = min(max(_SCORES_IN_CACHE // max(slots, points.d // 2), 32), wide.MAX_BATCH)
 
-        group_size = _round_up(-(-slots // min(wide.MAX_GROUPS, points.d // 8 * 8)), LANES)
+        groups = 1 if once else min(wide.MAX_GROUPS, points.d // 8 * 8, slots * points.d // _PRODUCTS_PER_BOUND + 1)
+        group_size = _round_up(-(-slots // groups), wide.BLOCK)
         self._group_starts = np.arange(0, k, group_size)
-        groups = len(self._group_starts)
         label_in, group_of = np.zeros(slots, np.int32), np.empty(k, np.int32)
         label_in[:k] = _neighbours_together(centers, group_size)
         group_of[label_in[:k]] = np.arange(k) // group_size
         self._targets = wide.Targets(
             centers,
-            aligned((slots // LANES, self._codes.digits.shape[1], LANES), np.int32),
+            aligned((slots // wide.BLOCK, _round_up(points.d, 8) // 4, LANES), np.int32),
             np.zeros(slots, np.float32),
             np.full(slots, NO_CENTER),
             label_in,
             group_of,
             np.empty(k, np.float32),
-            np.zeros(_round_up(groups, 8), np.float32),
+            np.zeros(_round_up(len(self._group_starts), 8), np.float32),
             group_size,
             0.0,
         )
-        lower = np.zeros((points.n, _round_up(groups, 8)), np.float32)
-        lower[:, groups:] = np.inf
-        self._bounds = wide.Bounds(self.labels, np.zeros(points.n, np.float32), lower)
+        self._kept = None if once else (as_rows(points.rows), points.layout(_codes), self._no_bounds(0, points.n))
+
+    def _no_bounds(self, start: int, stop: int) -> wide.Bounds:
+        lower = np.zeros((stop - start, len(self._targets.group_drift)), np.float32)
+        lower[:, len(self._group_starts) :] = np.inf
+        return wide.Bounds(self.labels[start:stop], np.zeros(stop - start, np.float32), lower)
 
     def aim(self, drift: Floats) -> None:
         targets, k = self._targets, len(drift)
         digits, facts = _encode(as_rows(targets.centers), self._frame)
         in_order = targets.label_in[:k]
-        targets.blocks[:] = digits[targets.label_in].reshape(len(targets.blocks), LANES, -1).transpose(0, 2, 1)
+        by_block = digits[targets.label_in].reshape(len(targets.blocks), wide.BLOCK, -1)
+        targets.blocks.view(np.int64)[:] = by_block.transpose(0, 2, 1)
         targets.doubled_units[:k] = -2 * facts[in_order, wide.UNIT]
         targets.norms[:k] = facts[in_order, wide.NORM]
         targets.drift[:] = np.minimum(drift * (self._frame.scale * (1 + 1e-6)), 1e30)
@@ -151,12 +156,17 @@ class _WideScreen:
 
     def relabel(self, start: int, stop: int) -> None:
         scores = np.empty((self._batch, len(self._targets.norms)), np.float32)
-        wide.relabel(self._rows, self._frame.scale, self._codes, self._targets, self._bounds, start, stop, scores)
+        if self._kept:
+            rows, codes, bounds = self._kept
+        else:
+            rows = as_rows(self._matrix[start:stop])
+            codes, bounds, start, stop = _encode(rows, self._frame), self._no_bounds(start, stop), 0, stop - start
+        wide.relabel(rows, self._frame.scale, codes, self._targets, bounds, start, stop, scores)
 
     def renumber(self, new_labels: Labels) -> None:
-        new_labels.take(self.labels, out=self.labels, mode="clip")
         self._targets.label_in[:] = new_labels[self._targets.label_in]
         self._targets.group_of[new_labels] = self._targets.group_of.copy()
 
     def runner_up(self, distances: Floats) -> Floats:
-        return np.maximum(distances, self._bounds.lower.min(axis=1) / np.float64(self._frame.scale))
+        assert self._kept
+        return np.maximum(distances, self._kept[2].lower.min(axis=1) / np.float64(self._frame.scale))

@@ -144,6 +144,6 @@ def _oversample(
         mass = closest * space.weights
         enough = rounds >= _OVERSAMPLING_ROUNDS and len(candidates) >= k
         if enough or not mass.any() or control.out_of_time(rounds / (_OVERSAMPLING_ROUNDS + 1)):
-            return candidates, np.bincount(owners, space.weights, len(candidates))
+            return candidates, np.bincount(owners, space.weights, len(candidates)).astype(np.float64)
         fresh = np.flatnonzero(rng.random(n) < 2 * k * (mass / mass.sum()))
         rounds += 1

@@ -1,7 +1,7 @@
 """The coordinates in which rows are screened, and the margins that make a screen's verdict certain.
 
-A screen works on (row - origin) * scale in low precision. Its scores are lower bounds on squared distances, with a known
-gap to an upper bound. Wherever those leave the nearest centre in doubt, float64 decides.
+A screen works on (row - origin) * scale in low precision. Its scores are lower bounds on squared distances, with a
+known gap to an upper bound. Wherever those leave the nearest centre in doubt, float64 decides.
 """
 
 from typing import NamedTuple

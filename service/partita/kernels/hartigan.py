@@ -71,7 +71,7 @@ def _join(row: Any, weight: float, table: Floats, j: int) -> None:
 
 @inline
 def _best_other(row: Any, weight: float, table: Floats, own: int, limit: float, reach: float, wake: Any) -> Any:
-    """The cluster that takes the row at the least cost per weight below `limit`, or `own`. Wakes those within `reach`."""
+    """The cluster that takes the row at the least cost per weight below `limit`, or `own`. Wakes those in `reach`."""
     d = len(table) - 3
     masses, best = at(table, d), own
     for first in range(0, table.shape[1], 8):

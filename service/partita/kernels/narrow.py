@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from partita.kernels.compiler import inline, kernel
 from partita.kernels.exact import nearest_two
 from partita.kernels.frame import FAR_CENTER, FAR_ROW, FAR_SCORE, GROW, NO_CENTER, SHRINK, TINY, TRUSTED_SCORE, Frame
-from partita.kernels.pointers import after, at, stack
-from partita.kernels.rows import Rows, prefetch_row
+from partita.kernels.pointers import after, at, prefetch, stack
+from partita.kernels.rows import Rows, eight_cells, load8, prefetch_row
 from partita.kernels.tile import PROBES, tile_of
 from partita.kernels.vector import (
     LANES,
@@ -29,13 +29,14 @@ from partita.kernels.vector import (
     root,
     splat,
     store,
+    transpose_square,
     where,
 )
 
 MAX_COLUMNS = 64
 _BLOCK_SIZE = MAX_COLUMNS * LANES
-_BATCH = 1024
-_LIST_SIZE = _BATCH + 2 * LANES
+_BATCH = 4096
+_BLOCKS, _LIST_SIZE = _BATCH // LANES, _BATCH + 2 * LANES
 
 
 class Targets(NamedTuple):
@@ -85,28 +86,38 @@ _tile = tile_of(_dot_term)
 
 
 @inline
-def _fill_block(rows: Rows, frame: Frame, listed: Any, offsets: Any, block: Any) -> None:
+def _fill_block(rows: Rows, frame: Frame, listed: Any, block: Any) -> None:
     """Lay LANES listed rows out column by column, in the frame."""
-    d = len(frame.origin)
-    for lane in range(LANES):
-        offsets[lane] = listed[lane] * d
-    for column in range(d):
-        if len(rows.single):
-            values = convert(gather(at(rows.single, 0, column), offsets), np.float64)
-        else:
-            values = gather(at(rows.double, 0, column), offsets)
-        store(block, column * LANES, convert((values - at(frame.origin)[column]) * frame.scale, np.float32))
+    d, origin = len(frame.origin), at(frame.origin)
+    offsets, square = stack(np.int64, LANES), stack(np.float32, 64)
+    if d < 8:
+        for lane in range(LANES):
+            offsets[lane] = listed[lane] * d
+        for column in range(d):
+            if len(rows.single):
+                values = convert(gather(at(rows.single, 0, column), offsets), np.float64)
+            else:
+                values = gather(at(rows.double, 0, column), offsets)
+            store(block, column * LANES, convert((values - origin[column]) * frame.scale, np.float32))
+        return
+    for lane in range(0, LANES, 8):
+        for column in range(0, d, 8):
+            first = min(column, d - 8)
+            for line in range(8):
+                eight = eight_cells(rows, listed[lane + line], first) - load8(origin, first)
+                store(square, 8 * line, convert(eight * frame.scale, np.float32))
+            transpose_square(square, after(block, first * LANES + lane))
 
 
 @kernel
 def lay_out(rows: Rows, frame: Frame, start: int, stop: int, blocks: NDArray[np.float32]) -> None:
     """Fill `blocks` (n / LANES, d, LANES) with these rows. `start` is a multiple of LANES."""
-    listed, offsets = stack(np.int64, LANES), stack(np.int64, LANES)
+    listed = stack(np.int64, LANES)
     for first in range(start, stop, LANES):
         for lane in range(LANES):
             listed[lane] = min(first + lane, stop - 1)
             prefetch_row(rows, first + LANES + lane)
-        _fill_block(rows, frame, listed, offsets, at(blocks, first // LANES))
+        _fill_block(rows, frame, listed, at(blocks, first // LANES))
 
 
 @inline
@@ -117,6 +128,25 @@ def _rank(scores: Any, label: int, keep: int, best: Any, second: Any) -> Any:
 
 
 @inline
+def _rank_centers(block: Any, d: int, floor: Any, targets: Targets, keep: int) -> Any:
+    best = second = reinterpret(splat(NO_CENTER), np.int32)
+    offset = at(targets.norms)
+    for j in range(0, len(targets.norms), PROBES):
+        probe = after(at(targets.doubled), j * d)
+        s0, s1, s2, s3 = _tile(
+            block,
+            d,
+            (probe, after(probe, d), after(probe, 2 * d), after(probe, 3 * d)),
+            (floor + offset[j], floor + offset[j + 1], floor + offset[j + 2], floor + offset[j + 3]),
+        )
+        best, second = _rank(s0, j, keep, best, second)
+        best, second = _rank(s1, j + 1, keep, best, second)
+        best, second = _rank(s2, j + 2, keep, best, second)
+        best, second = _rank(s3, j + 3, keep, best, second)
+    return best, second
+
+
+@inline
 def _screen_block(block: Any, targets: Targets, label_span: int) -> Any:
     """The labels of a block's rows, and their slack, which is not positive where float32 cannot be sure."""
     d, keep = targets.doubled.shape[1], -label_span
@@ -124,20 +154,13 @@ def _screen_block(block: Any, targets: Targets, label_span: int) -> Any:
     for column in range(d):
         norms = multiply_add(load(block, column * LANES), load(block, column * LANES), norms)
     floor = norms * (1 - rounding) - TINY
-    best = second = reinterpret(splat(NO_CENTER), np.int32)
-    offset = at(targets.norms)
-    for j in range(0, len(targets.norms), PROBES):
-        doubled = targets.doubled
-        s0, s1, s2, s3 = _tile(
-            block,
-            d,
-            (at(doubled, j), at(doubled, j + 1), at(doubled, j + 2), at(doubled, j + 3)),
-            (floor + offset[j], floor + offset[j + 1], floor + offset[j + 2], floor + offset[j + 3]),
-        )
-        best, second = _rank(s0, j, keep, best, second)
-        best, second = _rank(s1, j + 1, keep, best, second)
-        best, second = _rank(s2, j + 2, keep, best, second)
-        best, second = _rank(s3, j + 3, keep, best, second)
+    # Places and colours: with the depth a constant, the block stays in registers and the tile has no loop.
+    if d == 2:
+        best, second = _rank_centers(block, 2, floor, targets, keep)
+    elif d == 3:
+        best, second = _rank_centers(block, 3, floor, targets, keep)
+    else:
+        best, second = _rank_centers(block, d, floor, targets, keep)
     low = greater(reinterpret(best & keep, np.float32), 0)
     high = (low * (1 + label_span * 2.0**-23) + norms * (6 * rounding) + 2 * TINY) * (1 + 5 * rounding)
     slack = root(greater(reinterpret(second & keep, np.float32), 0)) * SHRINK - root(high) * GROW
@@ -161,13 +184,13 @@ def relabel(
     screening it whole is quicker. `start` is a multiple of LANES, and labels and slack are padded to one.
     """
     labels, slack, decay = at(all_labels), at(all_slack), at(targets.decay)
-    whole, listed, offsets = stack(np.int64, _BATCH), stack(np.int64, _LIST_SIZE), stack(np.int64, LANES)
+    whole, listed = stack(np.int64, _BLOCKS), stack(np.int64, _LIST_SIZE)
     room, new_labels, new_slack = stack(np.float32, _BLOCK_SIZE), stack(np.int32, LANES), stack(np.float32, LANES)
     padded, d = targets.doubled.shape
     label_span = PROBES
     while label_span < padded:
         label_span *= 2
-    screening, gathering = 2 * d + padded * (d + 6) // 16, 24 + 10 * d
+    screening, gathering = 2 * d + padded * (d + 6) // 16, 24 + (10 if d < 8 else 4) * d
     crowd = LANES * screening // (screening + gathering) if len(blocks) else LANES
     for first in range(start, stop, _BATCH):
         n_whole = n_listed = 0
@@ -185,9 +208,13 @@ def relabel(
             position = (task - n_whole) * LANES
             if task < n_whole:
                 block, size = at(blocks, whole[task] // LANES), min(LANES, stop - whole[task])
+                upcoming = at(blocks, whole[min(task + 2, n_whole - 1)] // LANES)
+                for line in range(0, d * LANES, 16):
+                    prefetch(upcoming, line)
             else:
                 block, size = room, min(LANES, n_listed - position)
-                _fill_block(rows, frame, after(listed, position), offsets, room)
+                _fill_block(rows, frame, after(listed, position), room)
+            if task >= n_whole - 1:
                 for lane in range(LANES):
                     prefetch_row(rows, listed[position + LANES + lane])
             block_labels, block_slack = _screen_block(block, targets, label_span)

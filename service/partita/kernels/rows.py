@@ -87,7 +87,7 @@ def _sum_of_eight(v: Any) -> float:
 
 @inline
 def squared_distance(rows: Rows, i: int, center: Any) -> float:
-    """From row i to the float64 centre at that address, added up in NumPy's order (to 128 columns) so that ties agree."""
+    """From row i to the float64 centre at that address, added in NumPy's order (to 128 columns) so that ties agree."""
     d = rows.double.shape[1]
     result, column = 0.0, 0
     if d >= 8:

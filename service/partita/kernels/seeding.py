@@ -1,4 +1,4 @@
-"""The loops of seeding. `costs[t, i]` is what row i would cost if trial t were its centre; `closest[i]` is its cost now."""
+"""The loops of seeding. `costs[t, i]` is what row i would cost with trial t as its centre, and `closest[i]` now."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def score_trials(costs: Floats, closest: Floats, weights: Floats, scores: Floats
 
 @kernel
 def draw_rows(closest: Floats, weights: Floats, shares: Floats, drawn: NDArray[np.int64]) -> bool:
-    """For each ascending share in [0, 1), the row at that point of the running cost. False if nothing costs anything."""
+    """For each ascending share in [0, 1), the row at that point of the running cost. False if all costs are 0."""
     cost, weight = at(closest), at(weights)
     n = len(closest)
     whole = 0.0

@@ -164,11 +164,35 @@ def store(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
     return (types.void(pointer, types.intp, value), emit) if pointer.dtype == value.dtype else None
 
 
+def splatter(count: int) -> Any:
+    """A function that makes a vector of `count` copies of a scalar, in the scalar's type."""
+
+    @intrinsic
+    def splat(_: Any, value: Any) -> Any:
+        lanes = Lanes(value, count)
+        return lanes(value), lambda context, builder, signature, args: _spread(context, builder, args[0], value, lanes)
+
+    return splat
+
+
+splat = splatter(LANES)
+
+
 @intrinsic
-def splat(_: Any, value: Any) -> Any:
-    """LANES copies of a scalar, in the scalar's type."""
-    lanes = Lanes(value)
-    return lanes(value), lambda context, builder, signature, args: _spread(context, builder, args[0], value, lanes)
+def transpose_square(_: Any, source: Any, target: Any) -> Any:
+    """Turn 8 x 8 numbers, row after row at `source`, into eight columns that start LANES apart at `target`."""
+    lanes = Lanes(source.dtype, 8)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lines = [builder.load(_address(context, builder, lanes, args[0], _WORD(8 * i)), align=1) for i in range(8)]
+        for size in (4, 2, 1):
+            lower = [j + 8 - size if j & size else j for j in range(8)]
+            masks = [ir.VectorType(_WORD, 8)([j + shift for j in lower]) for shift in (0, size)]
+            lines = [builder.shuffle_vector(lines[i & ~size], lines[i | size], masks[i & size > 0]) for i in range(8)]
+        for i, line in enumerate(lines):
+            builder.store(line, _address(context, builder, lanes, args[1], _WORD(LANES * i)), align=1)
+
+    return types.void(source, target), emit
 
 
 @intrinsic
@@ -183,17 +207,32 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(lambda builder, lanes, *operands: _call(builder, "fmuladd", *operands), a, b, c)
 
 
+def _add_neighbours(builder: Any, vector: Any) -> Any:
+    count = vector.type.count
+    return builder.add(_pick(builder, vector, range(0, count, 2)), _pick(builder, vector, range(1, count, 2)))
+
+
 @intrinsic
-def multiply_pairs(_: Any, a: Any, b: Any) -> Any:
-    """Each int32 lane holds two int16: the sum of their two products. One instruction on x86."""
+def add_neighbours(_: Any, vector: Any) -> Any:
+    """Half as many integers: the sums of lanes 0 and 1, of lanes 2 and 3, and so on."""
+    half = Lanes(vector.dtype, vector.count // 2)
+    return half(vector), lambda context, builder, signature, args: _add_neighbours(builder, args[0])
 
-    def build(builder: Any, lanes: Lanes, *operands: Any) -> Any:
-        count = 2 * lanes.count
-        halves = [builder.bitcast(vector, ir.VectorType(ir.IntType(16), count)) for vector in operands]
-        products = builder.mul(*[builder.sext(vector, ir.VectorType(_WORD, count)) for vector in halves])
-        return builder.add(_pick(builder, products, range(0, count, 2)), _pick(builder, products, range(1, count, 2)))
 
-    return _lanewise(build, a, b)
+@intrinsic
+def multiply_pairs(_: Any, vector: Any, four: Any) -> Any:
+    """The int16 in an int32 vector times the four in an int64, repeated; each lane sums its two products.
+
+    One instruction on x86.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        repeated = _spread(context, builder, args[1], four, Lanes(four, vector.count // 2))
+        shorts, words = (ir.VectorType(ir.IntType(width), 2 * vector.count) for width in (16, 32))
+        factors = [builder.sext(builder.bitcast(value, shorts), words) for value in (args[0], repeated)]
+        return _add_neighbours(builder, builder.mul(*factors))
+
+    return vector(vector, four), emit
 
 
 @intrinsic

@@ -1,7 +1,7 @@
-"""The screen for rows of many columns: 16-bit integers, one lane per centre, and one bound per group of centres.
+"""The screen for rows of many columns: 16-bit integers, centres in the lanes, and one bound per group of centres.
 
-Integers halve the memory traffic and do two products per lane. The bounds are Elkan's, shared by neighbouring centres as
-in Yinyang k-means (Ding et al.), so that their memory stays below that of the rows.
+Integers halve the memory traffic and do two products per lane. The bounds are Elkan's, shared by neighbouring centres
+as in Yinyang k-means (Ding et al.), so that their memory stays below that of the rows.
 """
 
 from typing import Any, NamedTuple
@@ -17,22 +17,25 @@ from partita.kernels.rows import Rows, cell, eight_cells, load8, squared_distanc
 from partita.kernels.tile import PROBES, tile_of
 from partita.kernels.vector import (
     LANES,
+    add_neighbours,
     bits,
     convert,
     first_bit,
     greater,
-    lane,
     lesser,
-    load,
+    loader,
     lowest,
     multiply_add,
     multiply_pairs,
+    root,
     splat,
+    splatter,
     store,
     total,
     where,
 )
 
+BLOCK = LANES // 2  # centres; each takes two lanes, so that few are padding where k is small
 MAX_GROUPS = 56  # a row's groups in doubt are the bits of an integer
 MAX_BATCH = 256
 UNIT, NORM, ERROR = range(3)
@@ -41,12 +44,13 @@ _LENGTH = 32767.0  # of every code, so that no product of two overflows
 _ROUNDING = 2e-6  # float32's share of |row|^2 + |centre|^2
 _QUEUE = MAX_BATCH + PROBES
 _QUEUES_SIZE = MAX_GROUPS * _QUEUE
+_load, _splat = loader(BLOCK), splatter(BLOCK)
 
 
 class Codes(NamedTuple):
     """Vectors in the frame, each as UNIT * digits, off by a length of ERROR units. NORM is the squared length."""
 
-    digits: NDArray[np.int32]  # (n, pairs): two int16 in each; the columns are padded to a multiple of 8
+    digits: NDArray[np.int64]  # (n, fours): four int16 in each; the columns are padded to a multiple of 8
     facts: NDArray[np.float32]  # (n, 3)
 
 
@@ -54,7 +58,7 @@ class Targets(NamedTuple):
     """The centres as `relabel` reads them. Neighbours fill the slots of a block, and a few blocks make a group."""
 
     centers: NDArray[np.float64]  # (k, d)
-    blocks: NDArray[np.int32]  # (blocks, pairs, LANES)
+    blocks: NDArray[np.int32]  # (blocks, fours, LANES)
     doubled_units: NDArray[np.float32]  # (slots,): -2 * UNIT
     norms: NDArray[np.float32]  # (slots,)
     label_in: NDArray[np.int32]  # (slots,)
@@ -122,38 +126,35 @@ def _product_error(codes: Codes, i: int, targets: Targets) -> Any:
 
 
 @inline
-def _store_scores(products: Any, codes: Codes, i: int, targets: Targets, slot: int, scores: Any) -> None:
-    facts = at(codes.facts, i)
-    cross = convert(products, np.float32) * load(at(targets.doubled_units), slot)
-    store(scores, slot, multiply_add(cross, facts[UNIT], load(at(targets.norms), slot) + facts[NORM]))
+def _store_scores(sums: Any, error: Any, facts: Any, doubled_units: Any, norms: Any, scores: Any) -> None:
+    cross = convert(add_neighbours(sums) + error, np.float32) * doubled_units
+    store(scores, 0, multiply_add(cross, facts[UNIT], norms + facts[NORM]))
 
 
 @inline
-def _score_queue(codes: Codes, first: int, queue: Any, count: int, targets: Targets, slot: int, scores: Any) -> None:
+def _score_queue(
+    codes: Codes, first: int, errors: Any, queue: Any, count: int, targets: Targets, slot: int, scores: Any
+) -> None:
     """Score the queued rows, counted from `first`, against the block that starts at `slot`."""
-    block, digits = at(targets.blocks, slot // LANES), codes.digits
+    block, digits, facts, zeros = at(targets.blocks, slot // BLOCK), codes.digits, codes.facts, splat(np.int32(0))
+    units, norms = _load(at(targets.doubled_units), slot), _load(at(targets.norms), slot)
     for position in range(0, count, PROBES):
         a, b, c, e = queue[position], queue[position + 1], queue[position + 2], queue[position + 3]
         s0, s1, s2, s3 = _tile(
             block,
             digits.shape[1],
             (at(digits, first + a), at(digits, first + b), at(digits, first + c), at(digits, first + e)),
-            (
-                splat(_product_error(codes, first + a, targets)),
-                splat(_product_error(codes, first + b, targets)),
-                splat(_product_error(codes, first + c, targets)),
-                splat(_product_error(codes, first + e, targets)),
-            ),
+            (zeros, zeros, zeros, zeros),
         )
-        _store_scores(s0, codes, first + a, targets, slot, at(scores, a))
-        _store_scores(s1, codes, first + b, targets, slot, at(scores, b))
-        _store_scores(s2, codes, first + c, targets, slot, at(scores, c))
-        _store_scores(s3, codes, first + e, targets, slot, at(scores, e))
+        _store_scores(s0, errors[a], at(facts, first + a), units, norms, at(scores, a, slot))
+        _store_scores(s1, errors[b], at(facts, first + b), units, norms, at(scores, b, slot))
+        _store_scores(s2, errors[c], at(facts, first + c), units, norms, at(scores, c, slot))
+        _store_scores(s3, errors[e], at(facts, first + e), units, norms, at(scores, e, slot))
 
 
 @inline
 def _slots_of(group: int, targets: Targets) -> Any:
-    return range(group * targets.group_size, min((group + 1) * targets.group_size, len(targets.norms)), LANES)
+    return range(group * targets.group_size, min((group + 1) * targets.group_size, len(targets.norms)), BLOCK)
 
 
 @inline
@@ -170,13 +171,29 @@ def _groups_in_doubt(i: int, targets: Targets, bounds: Bounds) -> int:
 
 
 @inline
+def _least_in(group: int, targets: Targets, scores: Any) -> Any:
+    least = _splat(NO_CENTER)
+    for block in _slots_of(group, targets):
+        least = lesser(least, _load(scores, block))
+    return lowest(least)
+
+
+@inline
+def _groups_within(limit: Any, least: Any, targets: Targets) -> int:
+    groups = 0
+    for group in range(0, len(targets.group_drift), 8):
+        groups |= bits(load8(least, group) <= limit) << group
+    return groups
+
+
+@inline
 def _recheck(rows: Rows, i: int, scale: float, groups: int, targets: Targets, scores: Any, high: float) -> Any:
     """The slot and squared distance of the nearest, in float64, of the centres that score `high` or less."""
     label_in = at(targets.label_in)
     winner, best = 0, np.inf
     while groups:
         for block in _slots_of(first_bit(groups), targets):
-            candidates = bits(load(scores, block) <= high)
+            candidates = bits(_load(scores, block) <= high)
             while candidates:
                 slot = block + first_bit(candidates)
                 distance = squared_distance(rows, i, at(targets.centers, label_in[slot]))
@@ -189,40 +206,43 @@ def _recheck(rows: Rows, i: int, scale: float, groups: int, targets: Targets, sc
 
 
 @inline
-def _settle(
-    rows: Rows, i: int, scale: float, codes: Codes, groups: int, targets: Targets, scores: Any, bounds: Bounds
-) -> None:
-    """Label row i from its scores against `groups`, and renew those groups' bounds."""
-    best = second = splat(NO_CENTER)
-    blocks, left = splat(np.int32(0)), groups
-    while left:
-        for block in _slots_of(first_bit(left), targets):
-            lanes = load(scores, block)
-            blocks = where(lanes < best, block, blocks)
-            best, second = lesser(best, lanes), lesser(second, greater(best, lanes))
-        left &= left - 1
-    low, facts, lower = lowest(best), at(codes.facts, i), at(bounds.lower, i)
+def _settle(rows: Rows, i: int, scale: float, codes: Codes, targets: Targets, room: Any, bounds: Bounds) -> None:
+    """Label row i, and renew the bounds of its groups in doubt.
+
+    `room` is the row's scores, the least of them in each group, and its `_product_error`.
+    """
+    scores, least, error = room
+    facts, lower, eight = at(codes.facts, i), at(bounds.lower, i), load8(least, 0)
+    for group in range(8, len(targets.group_drift), 8):
+        eight = lesser(eight, load8(least, group))
+    low = lowest(eight)
     if not (facts[NORM] < FAR_ROW and low < TRUSTED_SCORE):
         at(bounds.labels)[i], _, _ = nearest_two(rows, i, targets.centers)
         at(bounds.upper)[i] = 1e38
         for group in range((len(targets.norms) - 1) // targets.group_size + 1):
             lower[group] = 0
         return
-    position = first_bit(bits(best == low))
-    winner = lane(blocks, position) + position
-    high = low - 2 * facts[UNIT] * at(targets.doubled_units)[winner] * _product_error(codes, i, targets)
+    home, winner = first_bit(_groups_within(low, least, targets)), 0
+    for block in _slots_of(home, targets):
+        found = bits(_load(scores, block) == low)
+        winner = block + first_bit(found) if found else winner
+    scores[winner] = NO_CENTER
+    least[home] = _least_in(home, targets, scores)
+    high = low - 2 * facts[UNIT] * at(targets.doubled_units)[winner] * error
     high += 2 * _ROUNDING * (facts[NORM] + at(targets.norms)[winner]) + 4 * TINY
-    if bits(best <= high) != 1 << position or bits(second <= high):
-        winner, high = _recheck(rows, i, scale, groups, targets, scores, high)
+    rivals = _groups_within(high, least, targets)
+    if rivals:
+        rivals, scores[winner] = rivals | 1 << home, low
+        winner, high = _recheck(rows, i, scale, rivals, targets, scores, high)
+        scores[winner] = NO_CENTER
+        while rivals:
+            least[first_bit(rivals)] = _least_in(first_bit(rivals), targets, scores)
+            rivals &= rivals - 1
     at(bounds.labels)[i] = at(targets.label_in)[winner]
     at(bounds.upper)[i] = np.sqrt(np.float32(high)) * GROW
-    scores[winner] = NO_CENTER
-    while groups:
-        best = splat(NO_CENTER)
-        for block in _slots_of(first_bit(groups), targets):
-            best = lesser(best, load(scores, block))
-        lower[first_bit(groups)] = np.sqrt(max(lowest(best), np.float32(0))) * SHRINK
-        groups &= groups - 1
+    for group in range(0, len(targets.group_drift), 8):
+        eight = load8(least, group)
+        store(lower, group, where(eight < np.inf, root(greater(eight, 0)) * SHRINK, load8(lower, group)))
 
 
 @kernel
@@ -238,17 +258,21 @@ def relabel(
 ) -> None:
     """Bring these rows' labels and bounds up to date with the centres' last move. `scores` is (batch, slots) room."""
     doubts, queued = stack(np.int64, MAX_BATCH), stack(np.int64, MAX_GROUPS)
-    queues = stack(np.int32, _QUEUES_SIZE)
-    n_groups = (len(targets.norms) - 1) // targets.group_size + 1
+    queues, errors = stack(np.int32, _QUEUES_SIZE), stack(np.int32, MAX_BATCH)
+    least = stack(np.float32, _QUEUES_SIZE)  # each row's lowest score in each group; inf where it is not in doubt
+    n_groups, width = (len(targets.norms) - 1) // targets.group_size + 1, len(targets.group_drift)
     for first in range(start, stop, len(scores)):
         size = min(len(scores), stop - first)
         for group in range(n_groups):
             queued[group] = 0
+        for position in range(size * width):
+            least[position] = np.inf
         for row in range(size):
             groups = doubts[row] = _groups_in_doubt(first + row, targets, bounds)
             if groups:
-                prefetch(at(codes.digits, first + row), 0)
-                prefetch(at(codes.digits, first + row), 16)
+                for line in range(0, codes.digits.shape[1], 8):
+                    prefetch(at(codes.digits, first + row), line)
+                errors[row] = _product_error(codes, first + row, targets)
             while groups:
                 group = first_bit(groups)
                 queues[group * _QUEUE + queued[group]] = row
@@ -260,7 +284,10 @@ def relabel(
                 for spare in range(PROBES):
                     queue[count + spare] = queue[count - 1]
                 for slot in _slots_of(group, targets):
-                    _score_queue(codes, first, queue, count, targets, slot, scores)
+                    _score_queue(codes, first, errors, queue, count, targets, slot, scores)
+                for position in range(count):
+                    least[queue[position] * width + group] = _least_in(group, targets, at(scores, queue[position]))
         for row in range(size):
             if doubts[row]:
-                _settle(rows, first + row, scale, codes, doubts[row], targets, at(scores, row), bounds)
+                room = (at(scores, row), after(least, row * width), errors[row])
+                _settle(rows, first + row, scale, codes, targets, room, bounds)

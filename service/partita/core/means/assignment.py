@@ -104,21 +104,34 @@ class Assignment:
         return FarRows(self.points.rows[picked].astype(np.float64), self.labels[picked], weights)
 
     def finish(self, centers: Floats, order: Indices) -> tuple[Labels, Floats]:
-        """The labels and squared distances for `centers[order]`, reusing the bounds. Nothing can be assigned after."""
+        """The labels and squared distances for `centers[order]`, reusing any bounds. Nothing can be assigned after."""
+        new_labels = None
         if len(centers) != len(self.centers):
-            self._reset(centers, once=True)
-        sums.move_centers(self.centers, centers, self._sums, self._drift)
-        self.centers[:] = centers[order]
-        self._screen.renumber(np.argsort(order).astype(np.int32))
-        self._screen.aim(self._drift[order])
-        slices = [bounds for part in self._parts for bounds in part]
-        pool.run(lambda bounds: self._screen.relabel(*bounds), slices, self._control)
-        return self.labels, self.squared()
+            self.centers = np.array(centers[order], np.float64, order="C")
+            self._screen = screen_for(self.points, self.centers, once=True)
+            self._screen.aim(np.zeros(len(centers)))
+        else:
+            sums.move_centers(self.centers, centers, self._sums, self._drift)
+            if (np.diff(order) < 0).any():
+                self.centers[:], new_labels = centers[order], np.argsort(order).astype(np.int32)
+                self._screen.renumber(new_labels)
+            self._screen.aim(self._drift[order])
+        labels, squared = self._screen.labels, np.empty(self.points.n)
 
-    def _reset(self, centers: Floats, *, once: bool = False) -> None:
+        def finish_chunk(chunk: tuple[int, int]) -> None:
+            if new_labels is not None:
+                new_labels.take(labels[slice(*chunk)], out=labels[slice(*chunk)], mode="clip")
+            self._screen.relabel(*chunk)
+            exact.measure_rows(self._rows, self.centers, labels, *chunk, squared)
+
+        # Chunks this small are still in the cache when they are measured.
+        pool.run(finish_chunk, pool.chunks(self.points.n, self._screen.work + 4 * self.points.d, LANES), self._control)
+        return self.labels, squared
+
+    def _reset(self, centers: Floats) -> None:
         n, (k, d) = self.points.n, centers.shape
         self.centers = np.array(centers, np.float64, order="C")
-        self._screen = screen_for(self.points, self.centers, once=once)
+        self._screen = screen_for(self.points, self.centers, once=False)
         self._counted = np.full(len(self._screen.labels), sums.UNCOUNTED, np.int32)
         self._parts = _parts(n, k, self._screen.work)
         self._changes = np.zeros((len(self._parts), k, d + sums.FIGURES))

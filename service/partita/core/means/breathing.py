@@ -37,7 +37,7 @@ class Breather:
         return self._prune(self.relax(centers).centers, goal - k) if goal > k else centers
 
     def improve(self, centers: Floats, depth: int, passes: float, retries: int = 0) -> Outcome:
-        """Breathe `depth` centres in and out, halving the depth when that fails, until it is 0 or `passes` are spent."""
+        """Breathe `depth` centres in and out, halving the depth at a failure, until it is 0 or `passes` are spent."""
         best = self.relax(centers)
         start, failures = self.passes, 0
         while depth and best.cost > 0 and self.passes - start < passes:
@@ -75,7 +75,7 @@ class Breather:
         return unit_length(centers, centers) if self._rules.spherical else centers
 
     def _prune(self, centers: Floats, count: int) -> Floats:
-        """Without the `count` centres whose rows would lose least. The nearest neighbour of each that goes must stay."""
+        """Without the `count` centres whose rows would lose least. The nearest neighbour of each must stay."""
         rows = self._rows
         rows.assign(centers, afresh=True)
         self.passes += 1

@@ -32,9 +32,10 @@ def fit_means(points: Points, spec: FitSpec, weights: Floats | None, control: Co
             with control.stage(0, 0.5):
                 centers, fitted = _starting_point(rows, spec, rng, control)
             history = History(centers, []) if spec.return_history else None
+            steps = history.steps if history else None
             with control.stage(0.5, 1):
                 on = assignment if fitted is rows else Assignment(*fitted, control, spec.trim)
-                runs.append((_solve(on, fitted, centers, spec, rng, control, history and history.steps), history))
+                runs.append((_solve(on, fitted, centers, spec, rng, control, steps), history))
         runs = [min(runs, key=lambda done: done[0].cost)]
         if control.timed_out:
             break

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partita.core.arrays import Floats
+from partita.core.assign import tally
 from partita.core.means.assignment import Assignment
 from partita.core.points import Points
 
@@ -30,9 +31,9 @@ def importance(rows: Assignment, centers: Floats) -> Floats:
     A uniform sample would miss the outliers and small far groups that decide the SSE.
     """
     labels, squared = rows.finish(centers, np.arange(len(centers)))
-    masses = np.bincount(labels, rows.weights, len(centers))
-    cost = float(squared.sum() if rows.weights is None else (squared * rows.weights).sum())
-    squared /= cost or 1.0
+    totals = tally(labels, squared, rows.weights, len(centers), "sqeuclidean")
+    masses = totals.weights
+    squared /= totals.sse.sum() or 1.0
     squared += (2 / masses.sum() + 1 / (len(centers) * np.where(masses > 0, masses, 1))).take(labels)
     return squared if rows.weights is None else squared * rows.weights
 
