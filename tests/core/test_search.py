@@ -115,3 +115,32 @@ def test_k_auto_says_when_to_doubt_it(rows, code):
     (warning,) = cluster(rows, 0, k_range=KRange()).warnings
     assert warning.code == code
     assert "runner-up is k=" in warning.message
+
+
+@pytest.mark.parametrize("scale", [1, 1e99, 1e-30])
+@pytest.mark.parametrize("d", [1, 3, 8, 21])
+def test_halving_finds_the_two_groups_in_each_cluster(d, scale):
+    rng = np.random.default_rng(d)
+    clusters, sides, weights = rng.integers(3, size=400), rng.random(400) < 0.3, rng.integers(3, size=400).astype(float)
+    rows = rng.normal(size=(400, d)) * 0.01 + sides[:, None] * np.eye(d)[clusters % d] + 4 * clusters[:, None]
+    rows[clusters == 2] = 8
+    rows *= scale
+    assignment = Assignment(Points(rows), weights, Control())
+    assignment.assign(twins.means(rows, clusters, weights, 3))
+    halves, gains = halve_clusters(assignment, rng, Control())
+    for j in (0, 1):
+        own, center = clusters == j, assignment.centers[j]
+        means = twins.means(rows[own], sides[own].astype(int), weights[own], 2)
+        found = center + halves[j]
+        np.testing.assert_allclose(found[found[:, j % d].argsort()], means, atol=1e-9 * scale)
+        before, after = (twins.squared_distances(rows[own], centers).min(axis=1) for centers in (center[None], means))
+        assert gains[j] == pytest.approx(weights[own] @ (before - after), rel=1e-9, abs=0)
+    assert gains[2] == 0
+
+
+def test_the_default_finds_overlapping_groups_of_unequal_size_in_many_columns():
+    rng = np.random.default_rng(0)
+    truth, groups = rng.normal(size=(12, 24)) * 0.8, rng.choice(12, 30_000, p=np.arange(1, 13) / 78)
+    rows = truth[groups] + rng.normal(size=(len(groups), 24))
+    from_truth = cluster(rows, 12, start=Start(centers=truth)).sse
+    assert max(cluster(rows, 12, seed=seed).sse for seed in range(5)) < from_truth * 1.0001

@@ -270,7 +270,7 @@ def search(
                 for j in range(k):
                     room.now[j] &= _CHANGED
                 room.now[closed] = room.now[donor] = _CHANGED
-            elif step == 0 or (count > 1 and change + 4 * step > allowed):
+            elif step == 0 or (count > 1 and change + 4 * step > allowed) or work > 2 * budget.work:
                 break
         if not change < allowed - 1e-10 * sse:
             continue

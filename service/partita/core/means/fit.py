@@ -7,10 +7,11 @@ import numpy as np
 
 from partita.core.arrays import Floats
 from partita.core.control import Control
+from partita.core.distinct import distinct_rows
 from partita.core.means.assignment import Assignment
 from partita.core.means.lloyd import Outcome, Rules, converge, means_of
 from partita.core.means.minibatch import default_batch_size, minibatch
-from partita.core.means.sampling import Sample
+from partita.core.means.sampling import Sample, plain_sample
 from partita.core.means.search import first_centers, search, stand_in
 from partita.core.means.starts import seed_centers
 from partita.core.numbering import matching_order
@@ -19,7 +20,7 @@ from partita.core.result import History, Solution, Step
 from partita.core.spec import FitSpec
 from partita.errors import Notice
 
-_FAST_TOL = 1e-3
+_FAST_TOL, _FAST_ROWS_PER_CENTER, _FAST_LEAST_ROWS = 1e-3, 512, 8192
 
 
 def fit_means(points: Points, spec: FitSpec, weights: Floats | None, control: Control) -> tuple[Solution, Assignment]:
@@ -72,12 +73,20 @@ def _starting_point(rows: Sample, spec: FitSpec, rng: np.random.Generator, contr
     """The centres that the solver starts from, and the rows it runs on."""
     if spec.effort == "plain" or spec.max_iter == 0:
         return seed_centers(rows, spec, rng, control), rows
+    if spec.effort == "fast":
+        rows = _fast_rows(rows, spec.k, rng)
     with control.stage(0, 0.1):
         sample, few = stand_in(rows, spec, rng, control)
         start = seed_centers(rows, spec, rng, control) if spec.start else first_centers(sample, few, spec, rng, control)
     with control.stage(0.1, 1):
         centers = search(sample, start, spec, rng, control)
-    return centers[matching_order(centers, start)] if spec.start else centers, sample if spec.effort == "fast" else rows
+    return centers[matching_order(centers, start)] if spec.start else centers, rows
+
+
+def _fast_rows(rows: Sample, k: int, rng: np.random.Generator) -> Sample:
+    size = max(_FAST_ROWS_PER_CENTER * k, _FAST_LEAST_ROWS)
+    sample = plain_sample(rows, size, rng) if rows.points.n > 1.5 * size else rows
+    return sample if len(distinct_rows(*sample, k)) == k else rows
 
 
 def _solve(

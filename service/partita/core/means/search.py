@@ -9,7 +9,7 @@ from partita.core.arrays import Floats
 from partita.core.control import Control
 from partita.core.distinct import distinct_rows
 from partita.core.means.assignment import Assignment
-from partita.core.means.breathing import Breather
+from partita.core.means.breathing import BREATH, FEW_NEW, Breather
 from partita.core.means.sampling import Sample, draw, importance, plain_sample
 from partita.core.means.starts import seed_centers
 from partita.core.means.swaps import swap_search
@@ -18,33 +18,39 @@ from partita.kernels.hartigan import Budget
 
 _SEEDED_CENTERS = 32  # the rest come from splitting, which is cheaper and starts closer to a good end
 _SEEDING_ROWS = 1024
+_CHEAP_PASS = 8e6  # arithmetic operations
 _TINY = 2e4  # rows x columns x k, below which breathing costs more in calls than swaps do in work
 
 
 @dataclass(frozen=True)
 class _Plan:
-    rows_per_center: int
+    rows_per_center: tuple[int, int]  # the sample's size, where rows are costly and where they are cheap
     least_rows: int
     breaths: float  # in passes over the sample, for the largest problems
     breathing_work: float  # smaller ones may go on for this long
     retries: int
     swap_work: float
     swap_rows: int  # beyond this many, that work falls off quickly
-    patience: int  # per centre
+    patience: int  # per centre; less where there are so few that the swaps soon repeat
     tolerances: tuple[float, ...]  # one chain of swaps for each
 
 
 _PLANS: dict[Effort, _Plan] = {
-    "fast": _Plan(256, 4096, 0, 2e7, 0, 0, 0, 0, ()),
-    "balanced": _Plan(256, 8192, 20, 3e8, 0, 6e7, 2500, 50, (0.1,)),
-    "best": _Plan(4096, 65_536, 400, 1e9, 3, 1.2e9, 50_000, 3000, (0.15, 0.4)),
+    "fast": _Plan((80, 192), 2048, 0, 1e6, 0, 0, 0, 0, ()),
+    "balanced": _Plan((128, 512), 8192, 0, 3e8, 0, 6e7, 2500, 50, (0.1,)),
+    "best": _Plan((4096, 4096), 65_536, 400, 1e9, 3, 1.2e9, 50_000, 3000, (0.15, 0.4)),
 }
+
+
+def _row_work(k: int, d: int) -> float:
+    return 40 + 2 * d + k * (d + 6) / 20
 
 
 def stand_in(rows: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> tuple[Sample, Sample]:
     """The rows to search on, and the fewer rows to seed from."""
     plan = _PLANS[spec.effort]
-    size = max(plan.rows_per_center * spec.k, plan.least_rows)
+    fewest, most = (max(count * spec.k, plan.least_rows) for count in plan.rows_per_center)
+    size = min(max(int(_CHEAP_PASS / _row_work(spec.k, rows.points.d)), fewest), most)
     size = size if rows.points.n > 1.5 * size else rows.points.n
     if spec.effort == "fast" or spec.trim or rows.points.n <= 2 * _SEEDING_ROWS:
         sample = plain_sample(rows, size, rng)
@@ -73,18 +79,20 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     plan, k, (n, d) = _PLANS[spec.effort], spec.k, sample.points.rows.shape
     rows = Assignment(*sample, control, spec.trim)
     breather = Breather(rows, spec.metric == "cosine", rng, control)
+    # Growing far ends in a breath of its own. Every other start gets at least one.
+    least_passes = max(plan.breaths, BREATH if k - len(centers) < FEW_NEW else 0)
     if len(centers) < k:
         centers = breather.grow(centers, k)
-    pass_work = n * (40 + 2 * d + k * (d + 6) / 20) + 1e5
+    pass_work = n * _row_work(k, d) + 1e5
     # A few rows around a few centres have few ways to go wrong.
     swap_work = plan.swap_work * min(1.0, max(k / 25, n / 1500)) ** 2 * min(1.0, plan.swap_rows / n) ** 3
     swaps = k > 1 and not spec.trim and swap_work >= 20 * n * (30 + (k + 4) * (d + 2) / 4)
     depth = 0 if k == 1 or (swaps and n * d * k < _TINY) else min(k, max(4, k // 10))
-    passes = max(plan.breaths, plan.breathing_work / pass_work)
+    passes = max(least_passes, plan.breathing_work / pass_work)
     with control.stage(0, 0.5 if swaps else 1):
         centers = centers if swaps and not depth else breather.improve(centers, depth, passes, plan.retries).centers
     if swaps and rows.assign(centers).counts.all():
-        budgets = [Budget(swap_work, plan.patience * k, tolerance) for tolerance in plan.tolerances]
+        budgets = [Budget(swap_work, int(plan.patience * k * min(1, k / 7)), tolerance) for tolerance in plan.tolerances]
         with control.stage(0.5, 1):
             centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
     return centers
