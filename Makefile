@@ -23,12 +23,13 @@ openapi: .venv/run.installed
 	$(BIN)/python -m partita.api.openapi > openapi/openapi.json
 
 # Needs uv. The lists share their pins: each is constrained by the one before it.
-COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock:
-	$(COMPILE) --all-extras --group test -o requirements/test.txt
-	$(COMPILE) -c requirements/test.txt -o requirements/run.txt
-	$(COMPILE) --all-extras -c requirements/test.txt -o requirements/extras.txt
-	$(COMPILE) --all-extras --group bench -c requirements/extras.txt -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --all-extras --group test -o requirements/test.txt
+	$(COMPILE) pyproject.toml -c requirements/test.txt -o requirements/run.txt
+	$(COMPILE) pyproject.toml --all-extras -c requirements/test.txt -o requirements/extras.txt
+	$(COMPILE) pyproject.toml --all-extras --group bench -c requirements/extras.txt -o requirements/bench.txt
+	echo openapi-python-client | $(COMPILE) - -o requirements/generator.txt
 
 define install
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)

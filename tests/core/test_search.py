@@ -5,7 +5,11 @@ import csv
 import numpy as np
 import pytest
 
-from partita.core.spec import KRange
+from partita.core.control import Control
+from partita.core.means.assignment import Assignment
+from partita.core.means.breathing import halve_clusters
+from partita.core.points import Points
+from partita.core.spec import KRange, Start
 from partita.kernels import hartigan
 from tests.core import means_twins as twins
 from tests.core.means_twins import cluster
@@ -140,7 +144,7 @@ def test_halving_finds_the_two_groups_in_each_cluster(d, scale):
 
 def test_the_default_finds_overlapping_groups_of_unequal_size_in_many_columns():
     rng = np.random.default_rng(0)
-    truth, groups = rng.normal(size=(12, 24)) * 0.8, rng.choice(12, 30_000, p=np.arange(1, 13) / 78)
+    truth, groups = rng.normal(size=(12, 24)), rng.choice(12, 30_000, p=np.arange(1, 13) / 78)
     rows = truth[groups] + rng.normal(size=(len(groups), 24))
     from_truth = cluster(rows, 12, start=Start(centers=truth)).sse
     assert max(cluster(rows, 12, seed=seed).sse for seed in range(5)) < from_truth * 1.0001

@@ -56,6 +56,8 @@ def _fit_k(
 ) -> Clustering:
     if spec.k > points.n:
         raise Invalid("k_too_large", f"k is {spec.k}, above the number of rows, {points.n}. Lower k or send more rows.")
+    if weights is None and spec.k > (left := points.n - int(spec.trim * points.n + 1e-9)):
+        raise Invalid("k_too_large", f"k is {spec.k}, above the {left} rows that `trim` leaves. Lower either.")
     if spec.start is not None:
         _check_start(spec.start, spec.k, points)
     distinct, assignment = distinct_rows(points, weights, spec.k), None

@@ -100,7 +100,8 @@ def halve(
         for place in range(_CUTS):
             masses[place] = moments[place] = 0
         for position in positions:
-            along[position] = (along[position] / reach + 1) * (_CUTS / 2 - 1e-6)
+            in_bins = (along[position] / reach + 1) * (_CUTS / 2 - 1e-6)
+            along[position] = in_bins if in_bins > 0 else 0.0  # NaN must not become an index
             masses[int(along[position])] += weight_of(rows, listed[position])
             moments[int(along[position])] += weight_of(rows, listed[position]) * along[position]
         cut = _last_lower_bin(masses, moments)

@@ -92,7 +92,8 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     with control.stage(0, 0.5 if swaps else 1):
         centers = centers if swaps and not depth else breather.improve(centers, depth, passes, plan.retries).centers
     if swaps and rows.assign(centers).counts.all():
-        budgets = [Budget(swap_work, int(plan.patience * k * min(1, k / 7)), tolerance) for tolerance in plan.tolerances]
+        patience = int(plan.patience * k * min(1, k / 7))
+        budgets = [Budget(swap_work, patience, tolerance) for tolerance in plan.tolerances]
         with control.stage(0.5, 1):
             centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
     return centers
