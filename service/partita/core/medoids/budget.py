@@ -62,7 +62,10 @@ def _perturbations(n: int, rows: int, spec: FitSpec) -> tuple[int, float]:
     if spec.effort == "balanced":
         if n <= _ALL_PAIRS_ROWS["balanced"]:
             return min(20 + 24 * spec.k, 6 * n), max(6e7, 2e7 * spec.k**0.5)
-        return min(20 + 8 * spec.k, 2 * n), max(6e7, n**2) if rows == n else min(max(1500 * n, 1e8), 6e8)
+        if rows < n:
+            return 20 + 8 * spec.k, min(max(1500 * n, 1e8), 6e8)
+        # The more medoids, the closer all local optima lie, and the less a perturbation gains.
+        return 20 + 8 * spec.k, max(6e7, n**2) / max(spec.k / 50, 1) ** 0.5
     return 0, 0.0
 
 
