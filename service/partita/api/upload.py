@@ -1,16 +1,17 @@
 """Receiving a request's body without holding up the event loop: small ones in memory, large ones on disk."""
 
 import asyncio
-import hashlib
 import os
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+import xxhash
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from partita.api.multipart import FormReader
+from partita.disk import appending
 from partita.errors import Canceled, StorageFull
 from partita.settings import Settings
 
@@ -28,7 +29,8 @@ class Upload:
         self.size = 0
         self.source: bytes | Path = b""
         self._settings = settings
-        self._hasher = hashlib.sha256() if has_key else None
+        # It only tells apart the bodies sent under one key, so a quick hash will do.
+        self._hasher = xxhash.xxh3_128() if has_key else None
 
     def head(self, size: int) -> bytes:
         if isinstance(self.source, bytes):
@@ -39,7 +41,7 @@ class Upload:
     def digest(self) -> str:
         """Of the content, for a request with an Idempotency-Key. A large one was hashed while it arrived."""
         assert self._hasher is not None
-        return (hashlib.sha256(self.source) if isinstance(self.source, bytes) else self._hasher).hexdigest()
+        return (xxhash.xxh3_128(self.source) if isinstance(self.source, bytes) else self._hasher).hexdigest()
 
     def discard(self) -> None:
         if isinstance(self.source, Path):
@@ -75,7 +77,7 @@ class Upload:
                 descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._settings.spool_dir)
                 os.close(descriptor)
                 self.source = Path(name)
-            with self.source.open("ab") as file:
+            with appending(self.source) as file:
                 file.writelines(batch)
         except OSError as error:
             raise StorageFull("storage_full", f"The server cannot hold this upload: {error.strerror}.") from error

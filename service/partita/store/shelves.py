@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
+from partita.disk import appending
 from partita.errors import Unavailable
 from partita.store.space import require_space
 from partita.tables import Table, link_table, load_table, save_table
@@ -16,6 +17,8 @@ class Shelf(Protocol):
     """`save` returns once the body is durable. `load` raises FileNotFoundError for an unknown name."""
 
     def save(self, name: str, table: Table) -> None: ...
+
+    def memory_to_load(self, name: str) -> int: ...
 
     def load(self, name: str) -> Table: ...
 
@@ -28,8 +31,9 @@ class FolderShelf:
         self._folder = folder
 
     def save(self, name: str, table: Table) -> None:
-        is_linked = link_table(table, self._folder / name)
-        with open(self._folder / name, "ab") as file:
+        path = self._folder / name
+        is_linked = link_table(table, path)
+        with appending(path, will_sync=True) as file:
             if not is_linked:
                 require_space(self._folder, table.nbytes)
                 save_table(table, file)
@@ -41,6 +45,9 @@ class FolderShelf:
                 os.fsync(folder)
             finally:
                 os.close(folder)
+
+    def memory_to_load(self, name: str) -> int:
+        return 0  # the file is mapped
 
     def load(self, name: str) -> Table:
         return load_table(self._folder / name)
@@ -64,6 +71,11 @@ class UrlShelf:
         with _as_os_error(), self._files.open(f"{self._root}/{name}", "wb") as file:
             save_table(table, file)
 
+    def memory_to_load(self, name: str) -> int:
+        with suppress(OSError), _as_os_error():  # `load` reports the failure
+            return self._files.size(f"{self._root}/{name}") or 0
+        return 0
+
     def load(self, name: str) -> Table:
         with _as_os_error():
             content = self._files.cat_file(f"{self._root}/{name}")
@@ -86,6 +98,9 @@ class MemoryShelf:
     def save(self, name: str, table: Table) -> None:
         self._require_room(table.nbytes)
         self._tables[name] = table
+
+    def memory_to_load(self, name: str) -> int:
+        return 0
 
     def load(self, name: str) -> Table:
         try:

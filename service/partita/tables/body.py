@@ -3,7 +3,6 @@
 An uploaded npy file is such a matrix already, and may be stored as it is.
 """
 
-import io
 import os
 import struct
 import sys
@@ -13,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import orjson
@@ -34,7 +33,6 @@ _SIGNATURE = b"PARTITAB"
 _PREFIX = struct.Struct("<8sII")  # signature, version, length of the header
 _ALIGNMENT = 64
 _SHORT_CHUNK = 1000
-_PIECE = 1 << 18
 _NO_LIMITS = ReadLimits(max_cells=sys.maxsize)
 
 
@@ -67,24 +65,7 @@ def link_table(table: Table, path: Path) -> bool:
     return True
 
 
-class _InPieces(io.RawIOBase):
-    """A write of megabytes makes Linux take fresh huge pages, which in a virtual machine can be ten times slower."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        view = memoryview(data).cast("B")
-        for start in range(0, len(view), _PIECE):
-            self._file.write(view[start : start + _PIECE])
-        return len(view)
-
-
-def save_table(table: Table, destination: IO[bytes]) -> None:
-    file = _InPieces(destination)
+def save_table(table: Table, file: IO[bytes]) -> None:
     header = {
         "n_rows": table.n_rows,
         "n_columns": len(table.names),

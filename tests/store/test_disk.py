@@ -1,0 +1,32 @@
+"""Files written through `appending` hold exactly what was written."""
+
+import errno
+import os
+
+import numpy as np
+import pytest
+
+from partita.disk import appending
+
+SIZES = (0, 1, 256_000, 2**20, 3, 9 * 2**20 + 5, 700_000, 700_000)
+
+
+def write_twice(path, will_sync):
+    parts = [np.random.default_rng(size).bytes(size) for size in SIZES]
+    for _ in range(2):
+        with appending(path, will_sync=will_sync) as file:
+            file.writelines(parts)
+    return 2 * b"".join(parts)
+
+
+@pytest.mark.parametrize("will_sync", [False, True])
+def test_writes_of_any_length_follow_each_other(tmp_path, will_sync):
+    assert write_twice(tmp_path / "file", will_sync) == (tmp_path / "file").read_bytes()
+
+
+def test_a_file_system_that_sets_no_space_aside_is_written_all_the_same(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EOPNOTSUPP, os.strerror(errno.EOPNOTSUPP))
+
+    monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
+    assert write_twice(tmp_path / "file", True) == (tmp_path / "file").read_bytes()
