@@ -20,10 +20,8 @@ RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home partita \
 COPY --from=build /opt/partita /opt/partita
 COPY --from=build /opt/kernels /opt/kernels
 COPY --chmod=755 docker-entrypoint.sh /usr/local/bin/
-# With few arenas, the memory that one thread frees serves the next.
 ENV PATH=/opt/partita/bin:$PATH \
     HOME=/data \
-    MALLOC_ARENA_MAX=2 \
     NUMBA_CACHE_DIR=/opt/kernels \
     PARTITA_DATA_DIR=/data \
     PARTITA_HOST=0.0.0.0

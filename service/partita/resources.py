@@ -1,7 +1,9 @@
 """How much CPU and memory this process may use, and how the memory is divided."""
 
+import ctypes
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +19,10 @@ WORK_SHARE = 0.65
 CACHE_SHARE = 0.25
 OPEN_FILES = 65_536
 ASSUMED_MEMORY = 8 << 30  # where the system does not tell
+# Freed memory that is kept for the next work comes out of what the two shares leave.
+KEPT_SHARE, MAX_KEPT_BYTES = 0.03, 128 << 20
+LARGEST_KEPT_BLOCK = 32 << 20  # the most that glibc allows
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,20 @@ def allow_more_open_files() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def reuse_freed_memory(resources: Resources) -> None:
+    """Have all threads share one heap that keeps some freed memory. Call it before there are threads.
+
+    glibc would hand a fit's arrays back to the system, and getting them again can take as long as the fit.
+    """
+    kept = min(int(resources.work_bytes / WORK_SHARE * KEPT_SHARE), MAX_KEPT_BYTES)
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # musl
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_ARENA_MAX, 1)
+            mallopt(_M_MMAP_THRESHOLD, min(kept // 2, LARGEST_KEPT_BLOCK))
+            mallopt(_M_TRIM_THRESHOLD, kept)
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

@@ -23,7 +23,7 @@ from uvicorn.supervisors import Multiprocess
 
 from partita import logs
 from partita.errors import Invalid, PartitaError, Unavailable
-from partita.resources import Resources, allow_more_open_files
+from partita.resources import Resources, allow_more_open_files, reuse_freed_memory
 from partita.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -121,12 +121,14 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _load_app(settings: Settings) -> Any:
     """Runs in each worker, once uvicorn has installed its signal handlers."""
+    resources = Resources.of(settings)
+    reuse_freed_memory(resources)
     if settings.workers > 1:
         logs.configure(settings.log_level)
         threading.Thread(target=_stop_with_supervisor, name="partita-orphan", daemon=True).start()
     sys.setswitchinterval(SWITCH_SECONDS)
-    for library in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):  # each reads its variable when it is imported
-        os.environ.setdefault(library, str(Resources.of(settings).threads))
+    for library in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS"):  # read at import, the second by Arrow and OpenBLAS
+        os.environ.setdefault(library, str(resources.threads))
     gc.disable()  # importing makes many objects and little garbage
     from partita.api.app import create_app
 
