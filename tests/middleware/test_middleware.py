@@ -90,6 +90,18 @@ def test_a_declared_length_is_held_to_the_limit():
     assert ask("POST", "/", content=bytes(101), max_body_bytes=100).status_code == 413
 
 
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({"content-type": "application/json; charset=utf-8"}, "json_too_large"),
+        ({"content-type": "application/json", "inference-header-content-length": "50"}, None),
+        ({"content-type": "text/csv"}, None),
+    ],
+)
+def test_json_is_held_to_its_own_limit_before_it_is_read(headers, code):
+    assert ask("POST", "/", headers, bytes(101), max_json_bytes=100).json().get("code") == code
+
+
 def test_a_chunked_body_is_read_no_further_than_the_limit():
     sent = []
 

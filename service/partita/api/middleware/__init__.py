@@ -14,7 +14,7 @@ from partita.settings import Settings
 def install(app: FastAPI, settings: Settings) -> None:
     """Add the middleware, from the innermost to the outermost."""
     app.state.metrics = Metrics()
-    app.add_middleware(LimitBody, limit=settings.max_body_bytes)
+    app.add_middleware(LimitBody, max_bytes=settings.max_body_bytes, max_json_bytes=settings.max_json_bytes)
     if settings.api_key or settings.read_key:
         app.add_middleware(RequireKey, api_key=settings.api_key, read_key=settings.read_key)
     else:
