@@ -30,7 +30,7 @@ def postgres():
         yield url
 
 
-def test_workers_share_models_names_deletes_and_metrics(start_server):
+def test_workers_share_models_names_deletes_updates_and_metrics(start_server):
     server = start_server("--workers", 2)
     eventually(lambda: sum(line["message"] == "Ready." for line in log_lines(server)) == 2, 300)
     server.client.headers["connection"] = "close"  # so that any worker may take the next request
@@ -45,6 +45,14 @@ def test_workers_share_models_names_deletes_and_metrics(start_server):
     eventually(lambda: answers("shop") == {second})
     server.client.delete(f"/v1/models/{second}")
     eventually(lambda: answers(second) == {None} and answers("shop") == {first})
+
+    def update(_):
+        return created(server.client.post("/v1/models/shop/update", json={"data": [[1, 1]]}))
+
+    with ThreadPoolExecutor(4) as threads:
+        updates = list(threads.map(update, range(16)))
+    n_rows = sorted(server.client.get(f"/v1/models/{model}").json()["n_rows"] for model in updates)
+    assert n_rows == list(range(5, 21))
     assert stop(server) == 0
 
 

@@ -36,7 +36,7 @@ def test_only_the_holder_of_the_lease_stores_a_model(connect, skip_ahead, tmp_pa
     assert (other.jobs.claim(), other.jobs.get(job_id).progress) == (None, 0.5)
     skip_ahead(2)
     second = other.jobs.claim()
-    assert (second.payload, cells(other.jobs.load_rows(second))) == ({"k": 2}, cells(table))
+    assert (second.payload, cells(other.job_rows(second))) == ({"k": 2}, cells(table))
 
     assert slow.jobs.renew({first: 0.9}) == [first]
     with pytest.raises(Canceled):

@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from partita.errors import Conflict, Invalid, NotFound
-from partita.store import IdempotencyKey, Receipt, Repeated
+from partita.store import IdempotencyKey, Receipt, Repeated, Superseded
 from partita.store.cache import Cache
 from tests.store.records import cells, new_dataset, new_model
 
@@ -87,6 +88,18 @@ def test_deletes_and_renewed_names_reach_other_workers(connect):
             store.get_table(dataset.id)
 
 
+def test_a_name_passes_only_to_a_successor_of_its_newest_model(connect):
+    here, there = connect(), connect()
+    (first,) = put_models(here, 1, name="shop")
+    there.get_model("shop")
+    second, stale = (replace(new_model("shop"), parent_id=first) for _ in range(2))
+    here.put_successor(second, {})
+    with pytest.raises(Superseded):
+        there.put_successor(stale, {})
+    assert there.get_model("shop").id == second.id
+    assert [item.id for item in there.list_models(10).items] == [second.id, first]
+
+
 def test_a_worker_that_slept_through_the_announcement_still_forgets(connect, skip_ahead):
     here, there = connect(), connect()
     (model_id,) = put_models(here, 1)
@@ -168,6 +181,22 @@ def test_a_key_stores_one_model_however_many_race(store, skip_ahead):
     assert len({receipt, renewed, put(0)}) == 3
 
 
+def test_a_key_ends_with_its_model(store, skip_ahead):
+    key = IdempotencyKey("order", "request")
+    store.put_model(new_model(expires_in=60), {}, key)
+    skip_ahead(61)
+    assert store.recall(key) is None
+
+
+@pytest.mark.parametrize("connect", ["sqlite"], indirect=True)
+def test_other_users_cannot_read_the_store_in_a_folder_that_they_can_enter(connect, tmp_path):
+    tmp_path.chmod(0o755)
+    put_models(connect(), 1)
+    assert {entry.name: entry.stat().st_mode & 0o077 for entry in tmp_path.iterdir()} == dict.fromkeys(
+        ["bodies", "partita.db", "partita.db-wal", "partita.db-shm"], 0
+    )
+
+
 def test_bodies_can_lie_at_an_fsspec_url(connect, tmp_path):
     import fsspec
 
@@ -175,7 +204,8 @@ def test_bodies_can_lie_at_an_fsspec_url(connect, tmp_path):
     files, folder = fsspec.url_to_fs(url)
     connect(bodies=url).put_dataset(dataset, table)
     assert len(files.ls(folder)) == 1
-    other = connect(bodies=url)
-    assert cells(other.get_table(dataset.id)) == cells(table)
+    other, reserved = connect(bodies=url), []
+    assert cells(other.get_table(dataset.id, reserved.append)) == cells(table)
+    assert reserved == [files.du(folder)]
     other.delete_dataset(dataset.id)
     assert files.ls(folder) == []

@@ -94,7 +94,7 @@ class JobQueue:
         jobs = self._store.jobs
 
         def task(work: Work) -> None:
-            outcome = self._handlers[claim.kind](claim.payload, jobs.load_rows(claim), work)
+            outcome = self._handlers[claim.kind](claim.payload, self._store.job_rows(claim, work.reserve), work)
             self._store.finish_job(claim, outcome.model, outcome.result)
 
         try:

@@ -27,7 +27,7 @@ def find_rows(context: Context, sent: Table | None, options: RowOptions, *, by_r
         raise Invalid("conflicting_options", "Send rows or a `dataset_id`, not both.")
     if options.dataset_id is None:
         return Rows(require_rows(sent))
-    table = context.store.get_table(options.dataset_id)
+    table = context.store.get_table(options.dataset_id, context.reserve)
     if table.origin.format != REFERENCE:
         return Rows(table, options.dataset_id)
     if not by_reference:

@@ -4,7 +4,7 @@ from partita.store.jobs import Claim, Job
 from partita.store.opening import open_store
 from partita.store.receipts import IdempotencyKey, Receipt, Repeated
 from partita.store.records import NewModel, Page
-from partita.store.store import Store
+from partita.store.store import Store, Superseded
 
 __all__ = [
     "Claim",
@@ -15,5 +15,6 @@ __all__ = [
     "Receipt",
     "Repeated",
     "Store",
+    "Superseded",
     "open_store",
 ]

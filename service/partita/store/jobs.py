@@ -72,7 +72,7 @@ class JobTable:
         with self._bodies.write_with(table) as (connection, body):
             self._require_place(connection)
             connection.execute(insert(jobs), {**row, "status": "queued", "progress": 0.0, "attempts": 0, "body": body})
-            write_receipt(connection, key, Receipt(job_id=job_id), self._settings.job_ttl_seconds)
+            write_receipt(connection, key, Receipt(job_id=job_id), time.time() + self._settings.job_ttl_seconds)
             return _find(connection, job_id)
 
     def get(self, job_id: str) -> Job:
@@ -118,9 +118,6 @@ class JobTable:
                 connection.execute(update(jobs).where(this_job).values(**start, **self._renewal(0.0)))
                 return Claim(job_id, lease, row.kind, row.small, orjson.loads(row.payload), row.body)
         return None
-
-    def load_rows(self, claim: Claim) -> Table | None:
-        return self._bodies.load(claim.body) if claim.body else None
 
     def renew(self, progress: Mapping[Claim, float]) -> list[Claim]:
         """Extend these leases and record their progress. Returns the claims that are lost."""

@@ -1,5 +1,8 @@
 """From settings to a store."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from partita.errors import StorageFull, Unavailable
 from partita.resources import Resources
 from partita.settings import Settings
@@ -19,6 +22,8 @@ def open_store(settings: Settings) -> Store:
         return _memory_store(settings, memory)
     try:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.store == "sqlite":
+            _create_private(settings.data_dir / SQLITE_FILE)
         shelf = open_shelf(settings.bodies or str(settings.data_dir / "bodies"))
     except OSError as error:
         reason = f"{error.filename or 'The storage'} cannot be used: {error.strerror or type(error).__name__}"
@@ -29,6 +34,12 @@ def open_store(settings: Settings) -> Store:
         # What goes into SQLite lies in its log first, and so takes twice its size for a while.
         return Store(settings, database, shelf, Cache(memory), lambda n: require_space(settings.data_dir, 2 * n))
     return Store(settings, Database.postgres(settings.store), shelf, Cache(memory), lambda nbytes: None)
+
+
+def _create_private(file: Path) -> None:
+    """It will hold rows, in a folder that others may be able to enter. SQLite gives its log the same mode."""
+    with suppress(FileExistsError):  # closing a descriptor of an open database would drop this process's locks on it
+        file.touch(mode=0o600, exist_ok=False)
 
 
 def _memory_store(settings: Settings, memory: int) -> Store:

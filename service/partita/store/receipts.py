@@ -1,7 +1,6 @@
 """Idempotency keys. A key is written in the transaction that stores its outcome, so a crash leaves both or neither."""
 
 import hashlib
-import time
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select
@@ -46,11 +45,11 @@ def find_receipt(connection: Connection, key: IdempotencyKey) -> Receipt | None:
     return Receipt(row.model_id, row.job_id)
 
 
-def write_receipt(connection: Connection, key: IdempotencyKey | None, receipt: Receipt, seconds: float) -> None:
+def write_receipt(connection: Connection, key: IdempotencyKey | None, receipt: Receipt, expires_at: float) -> None:
     if key is None:
         return
     if earlier := find_receipt(connection, key):
         raise Repeated(earlier)
     connection.execute(delete(receipts).where(receipts.c.key == key.digest))
-    row = {"key": key.digest, "fingerprint": key.fingerprint, "expires_at": time.time() + seconds, **vars(receipt)}
+    row = {"key": key.digest, "fingerprint": key.fingerprint, "expires_at": expires_at, **vars(receipt)}
     connection.execute(insert(receipts), row)

@@ -1,5 +1,7 @@
 """Models and datasets: written through to the database, and served from memory."""
 
+import math
+import time
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import TypeVar
@@ -34,6 +36,7 @@ from partita.store.shelves import Shelf
 from partita.tables import Table
 
 T = TypeVar("T")
+Reserve = Callable[[int], None]
 
 NAME_BYTES = 256
 MAX_MODEL_BYTES = 500_000_000  # the most that both databases can hand back in one value
@@ -48,6 +51,10 @@ _NEWEST_OF_NAME = (
 )
 
 
+class Superseded(Exception):
+    """The name no longer means the model that the new one was made from; nothing was stored."""
+
+
 class Store:
     """Thread-safe. Every method but `cached_model` may block, and raises `Unavailable` if the database is down."""
 
@@ -55,18 +62,27 @@ class Store:
         self, settings: Settings, database: Database, shelf: Shelf, cache: Cache, require_room: Callable[[int], None]
     ) -> None:
         self._settings, self._database, self._require_room = settings, database, require_room
-        self._bodies = Bodies(database, shelf, require_room)
+        self._shelf, self._bodies = shelf, Bodies(database, shelf, require_room)
         self._feed = ChangeFeed(database, cache)
         self.cache = cache
         self.jobs = JobTable(database, self._bodies, settings)
 
     def put_model(self, model: Model, attached: Mapping[str, bytes], key: IdempotencyKey | None = None) -> None:
         """Raises `Repeated` if a request with the same key got there first."""
+        expires_at = min(time.time() + self._settings.job_ttl_seconds, to_seconds(model.expires_at) or math.inf)
+        receipt = Receipt(model_id=model.id)
+        self._write_model(NewModel(model, attached), lambda writing: write_receipt(writing, key, receipt, expires_at))
 
-        def record_key(connection: Connection) -> None:
-            write_receipt(connection, key, Receipt(model_id=model.id), self._settings.job_ttl_seconds)
+    def put_successor(self, model: Model, attached: Mapping[str, bytes]) -> None:
+        """Take the name over from the model's parent. Raises `Superseded` if the parent has lost it meanwhile."""
 
-        self._write_model(NewModel(model, attached), record_key)
+        def require_parent(connection: Connection) -> None:
+            earlier = _NEWEST_OF_NAME.where(models.c.id != model.id)
+            if connection.scalar(earlier, {"reference": model.name}) != model.parent_id:
+                self.cache.forget([str(model.name)])  # another worker's news may still be on its way
+                raise Superseded
+
+        self._write_model(NewModel(model, attached), require_parent)
 
     def finish_job(self, claim: Claim, made: NewModel | None, result: Document | None) -> None:
         """Store a job's model and its success together. Raises `Canceled`, storing nothing, if the claim is lost."""
@@ -137,17 +153,21 @@ class Store:
     def get_dataset(self, dataset_id: str) -> DatasetInfo:
         return DatasetInfo.model_validate_json(self._dataset_row(dataset_id).document)
 
-    def get_table(self, dataset_id: str) -> Table:
+    def get_table(self, dataset_id: str, reserve: Reserve | None = None) -> Table:
+        """`reserve` is told beforehand what memory the loading takes."""
         table, expires_at = self.cache.get(dataset_id, "table") or (None, None)
         if table is None or has_expired(expires_at):
             generation, row = self.cache.generation, self._dataset_row(dataset_id)
             try:
-                table = self._bodies.load(row.body)
+                table = self._load_body(row.body, reserve)
             except Unavailable:
                 self._dataset_row(dataset_id)  # raises if the dataset was deleted meanwhile
                 raise
             self.cache.put(dataset_id, "table", (table, to_moment(row.expires_at)), table.nbytes, generation)
         return table
+
+    def job_rows(self, claim: Claim, reserve: Reserve | None = None) -> Table | None:
+        return self._load_body(claim.body, reserve) if claim.body else None
 
     def list_datasets(self, limit: int, cursor: str | None = None) -> Page[DatasetSummary]:
         query = select(datasets.c.summary)
@@ -188,6 +208,11 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
+
+    def _load_body(self, body: str, reserve: Reserve | None) -> Table:
+        if reserve:
+            reserve(self._shelf.memory_to_load(body))
+        return self._bodies.load(body)
 
     def _write_model(self, made: NewModel, in_same_transaction: Callable[[Connection], None]) -> None:
         model, generation = made.model, self.cache.generation

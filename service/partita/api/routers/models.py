@@ -6,15 +6,13 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from partita.api import examples
 from partita.api.answers import download_response, json_response, model_fields
-from partita.api.calls import Call, with_rows
+from partita.api.calls import with_rows
 from partita.api.describe import LOCATION, also_as, takes_rows
-from partita.api.fitting import fit_or_submit, store_and_respond
+from partita.api.fitting import fit_or_submit, update_and_store
 from partita.api.importing import IMPORT_REQUEST, receive_model
 from partita.api.negotiation import LABEL_FORMATS, MEDIA_TYPES, wanted_format
 from partita.api.parameters import PAGE_SIZE, Cursor, Limit, ModelReference, StoredModel, TheStore
-from partita.operations.features import find_rows
 from partita.operations.keep import delete_by_id, stored_labels
-from partita.operations.update import update
 from partita.schemas.document import ModelDocument
 from partita.schemas.fit import FitOptions, UpdateOptions
 from partita.schemas.jobs import Job
@@ -97,14 +95,9 @@ def get_labels(request: Request, store: TheStore, model: StoredModel) -> Respons
 async def update_model(request: Request, id: ModelReference) -> Response:
     """Make a new k-means model that has also learnt from these rows, with the same cluster numbers.
 
-    Reached by its name, a model hands the name on, so that batches sent one after another add up.
+    Reached by its name, a model hands the name on, so that all batches sent to the name add up.
     """
-
-    def respond(call: Call[UpdateOptions]) -> Response:
-        rows = find_rows(call.context, call.table, call.options)
-        return store_and_respond(call, update(call.context, id, rows, call.options))
-
-    return await with_rows(request, UpdateOptions, respond)
+    return await with_rows(request, UpdateOptions, lambda call: update_and_store(call, id))
 
 
 @router.get("/{id}/export", response_model=ModelDocument)
