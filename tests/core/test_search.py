@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from partita.core.control import Control
+from partita.core.means.appraisal import halve_clusters, neighbours
 from partita.core.means.assignment import Assignment
-from partita.core.means.breathing import halve_clusters
 from partita.core.points import Points
 from partita.core.spec import KRange, Start
 from partita.kernels import hartigan
@@ -140,6 +140,20 @@ def test_halving_finds_the_two_groups_in_each_cluster(d, scale):
         before, after = (twins.squared_distances(rows[own], centers).min(axis=1) for centers in (center[None], means))
         assert gains[j] == pytest.approx(weights[own] @ (before - after), rel=1e-9, abs=0)
     assert gains[2] == 0
+
+
+def test_neighbours_know_what_a_merge_costs():
+    rng = np.random.default_rng(0)
+    centers, masses = rng.normal(size=(9, 4)), rng.random(9) ** 3
+    nearest, partners, rises = neighbours(centers, masses, Control())
+    for j in range(9):
+        pairs = [[j, other] for other in range(9) if other != j]
+        merged = [np.average(centers[pair], axis=0, weights=masses[pair]) for pair in pairs]
+        costs = [
+            masses[pair] @ ((centers[pair] - mean) ** 2).sum(axis=1) for pair, mean in zip(pairs, merged, strict=True)
+        ]
+        assert (partners[j], rises[j]) == (pairs[np.argmin(costs)][1], pytest.approx(min(costs)))
+        assert nearest[j] == twins.squared_distances(centers[[j]], centers).argsort()[0, 1]
 
 
 def test_the_default_finds_overlapping_groups_of_unequal_size_in_many_columns():

@@ -25,7 +25,7 @@ def test_kernels_match_numpy():
     scores, shares, drawn = np.empty(2), np.sort(rng.random(30)), np.empty(30, np.int64)
     kernels.score_trials(costs, closest * 30, weights, scores)
     np.testing.assert_allclose(scores, np.minimum(costs, closest * 30) @ weights)
-    assert kernels.draw_rows(closest, weights, shares, drawn)
+    assert kernels.draw_rows(closest * weights, shares, drawn)
     running = np.cumsum(closest * weights)
     np.testing.assert_array_equal(drawn, np.searchsorted(running, shares * running[-1], side="right"))
 

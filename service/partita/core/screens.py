@@ -15,6 +15,7 @@ from partita.kernels.tile import PROBES
 from partita.kernels.vector import LANES
 
 _SCORES_IN_CACHE = 32_768
+_FEW_PRODUCTS = 192 * LANES  # for a row; above it, integers save more than the wide screen spends on each row
 _PRODUCTS_PER_BOUND = 2048  # a group with fewer saves less than its bound costs to keep
 
 
@@ -39,7 +40,7 @@ class Screen(Protocol):
 
 def screen_for(points: Points, centers: Floats, *, once: bool) -> Screen:
     """With `once`, for a single pass, which does not repay laying the rows out."""
-    few_columns = points.d <= (narrow.MAX_COLUMNS if len(centers) <= 32 else narrow.MAX_COLUMNS // 2)
+    few_columns = points.d <= (narrow.MAX_COLUMNS if centers.size <= _FEW_PRODUCTS else narrow.MAX_COLUMNS // 2)
     return _NarrowScreen(points, centers, once) if few_columns else _WideScreen(points, centers, once)
 
 

@@ -78,7 +78,7 @@ def pick_rows(
                     break
             else:
                 drawn = np.empty(trials, np.int64)
-                if not kernels.draw_rows(closest, weights, np.sort(rng.random(trials)), drawn):
+                if not kernels.draw_rows(closest * weights, np.sort(rng.random(trials)), drawn):
                     break
                 row = _best_trial(space, drawn, closest, weights, control)
             chosen.append(row)

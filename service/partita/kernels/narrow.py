@@ -156,9 +156,9 @@ def _screen_block(block: Any, targets: Targets, label_span: int) -> Any:
     floor = norms * (1 - rounding) - TINY
     # Places and colours: with the depth a constant, the block stays in registers and the tile has no loop.
     if d == 2:
-        best, second = _rank_centers(block, 2, floor, targets, keep)
+        best, second = _rank_centers(block, np.int64(2), floor, targets, keep)
     elif d == 3:
-        best, second = _rank_centers(block, 3, floor, targets, keep)
+        best, second = _rank_centers(block, np.int64(3), floor, targets, keep)
     else:
         best, second = _rank_centers(block, d, floor, targets, keep)
     low = greater(reinterpret(best & keep, np.float32), 0)

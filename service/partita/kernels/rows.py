@@ -65,17 +65,22 @@ def eight_cells(rows: Rows, i: int, column: int) -> Any:
 
 
 @inline
-def prefetch_row(rows: Rows, i: int) -> None:
+def prefetch_cells(cells: Any, d: int, per_line: int) -> None:
     """Start fetching the first cache lines of a row; the hardware follows on by itself."""
-    d = rows.double.shape[1]
+    prefetch(cells, 0)
+    if d > 4:
+        prefetch(cells, min(d - 1, per_line))
+    if d > per_line:
+        for line in range(2, 5):
+            prefetch(cells, min(d - 1, line * per_line))
+
+
+@inline
+def prefetch_row(rows: Rows, i: int) -> None:
     if len(rows.single):
-        for column in range(0, min(d, 64), 16):
-            prefetch(at(rows.single, i), column)
-        prefetch(at(rows.single, i), min(d - 1, 64))
+        prefetch_cells(at(rows.single, i), rows.double.shape[1], np.int64(16))
     else:
-        for column in range(0, min(d, 32), 8):
-            prefetch(at(rows.double, i), column)
-        prefetch(at(rows.double, i), min(d - 1, 32))
+        prefetch_cells(at(rows.double, i), rows.double.shape[1], np.int64(8))
 
 
 @inline

@@ -35,21 +35,24 @@ def score_trials(costs: Floats, closest: Floats, weights: Floats, scores: Floats
 
 
 @kernel
-def draw_rows(closest: Floats, weights: Floats, shares: Floats, drawn: NDArray[np.int64]) -> bool:
-    """For each ascending share in [0, 1), the row at that point of the running cost. False if all costs are 0."""
-    cost, weight = at(closest), at(weights)
-    n = len(closest)
+def draw_rows(odds: Floats, shares: Floats, drawn: NDArray[np.int64]) -> float:
+    """For each ascending share in [0, 1), the row at that point of the running `odds`. Returns their sum."""
+    n, odd = len(odds), at(odds)
     whole = 0.0
     for i in range(0, n - 7, 8):
-        whole += total(load8(cost, i) * load8(weight, i))
+        whole += total(load8(odd, i))
     for i in range(n // 8 * 8, n):
-        whole += cost[i] * weight[i]
-    running, last, i = 0.0, -1, 0
+        whole += odd[i]
+    running, first = 0.0, 0
     for draw in range(len(shares)):
-        while i < n and running <= shares[draw] * whole:
-            if cost[i] * weight[i] > 0:
-                running += cost[i] * weight[i]
-                last = i
-            i += 1
-        drawn[draw] = last
-    return last >= 0
+        goal = shares[draw] * whole
+        while first + 8 < n and running + total(load8(odd, first)) <= goal:
+            running, first = running + total(load8(odd, first)), first + 8
+        i, reached = first, running + odd[first]
+        while i < n - 1 and reached <= goal:
+            i, reached = i + 1, reached + odd[i + 1]
+        # Rounding may leave the goal just past the last row that has any odds.
+        while i > 0 and odd[i] == 0:
+            i -= 1
+        drawn[draw] = i
+    return whole

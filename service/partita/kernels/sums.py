@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from partita.kernels.compiler import inline, kernel
 from partita.kernels.pointers import after, at, stack
-from partita.kernels.rows import Rows, load8, prefetch_row, weight_of
+from partita.kernels.rows import Rows, load8, prefetch_cells, weight_of
 from partita.kernels.vector import LANES, bits, convert, first_bit, load, multiply_add, store, total
 
 Floats = NDArray[np.float64]
@@ -56,19 +56,30 @@ def _enter(cells: Any, d: int, center: Any, line: Any, weight: float) -> None:
 
 
 @inline
-def _enter_listed(
-    matrix: Any, rows: Rows, listed: Any, count: int, centers: Floats, labels: Any, counted: Any, sums: Floats
-) -> None:
-    d = centers.shape[1]
+def _enter_each(cells: Any, d: int, rows: Rows, moves: Any, centers: Any, sums: Any) -> None:
+    listed, count, labels, counted = moves
+    per_line, width = 16 if len(rows.single) else 8, d + FIGURES
     for position in range(count):
         i = listed[position]
-        prefetch_row(rows, listed[position + _AHEAD])
+        prefetch_cells(after(cells, listed[position + _AHEAD] * d), d, per_line)
         weight, new, old = weight_of(rows, i), labels[i], counted[i]
         counted[i] = new
         if weight != 0:
-            _enter(at(matrix, i), d, at(centers, new), at(sums, new), weight)
+            _enter(after(cells, i * d), d, after(centers, new * d), after(sums, new * width), weight)
             if old != UNCOUNTED:
-                _enter(at(matrix, i), d, at(centers, old), at(sums, old), -weight)
+                _enter(after(cells, i * d), d, after(centers, old * d), after(sums, old * width), -weight)
+
+
+@inline
+def _enter_listed(matrix: Any, rows: Rows, moves: Any, centers: Floats, sums: Floats) -> None:
+    # With so few columns, a constant count leaves half the instructions.
+    d = centers.shape[1]
+    if d == 2:
+        _enter_each(at(matrix), np.int64(2), rows, moves, at(centers), at(sums))
+    elif d == 3:
+        _enter_each(at(matrix), np.int64(3), rows, moves, at(centers), at(sums))
+    else:
+        _enter_each(at(matrix), d, rows, moves, at(centers), at(sums))
 
 
 @kernel
@@ -77,7 +88,7 @@ def count_moves(
 ) -> None:
     """Move into `sums` each row whose label is not the one it was counted under. Both may be read LANES past `stop`."""
     labels, counted, listed = at(all_labels), at(all_counted), stack(np.int64, _LIST_SIZE)
-    count = 0
+    count = np.int64(0)
     for first in range(start, stop, LANES):
         moved = ~bits(load(labels, first) == load(counted, first)) & (1 << min(LANES, stop - first)) - 1
         while moved:
@@ -86,9 +97,9 @@ def count_moves(
             for spare in range(_AHEAD):
                 listed[count + spare] = first
             if len(rows.single):
-                _enter_listed(rows.single, rows, listed, count, centers, labels, counted, sums)
+                _enter_listed(rows.single, rows, (listed, count, labels, counted), centers, sums)
             else:
-                _enter_listed(rows.double, rows, listed, count, centers, labels, counted, sums)
+                _enter_listed(rows.double, rows, (listed, count, labels, counted), centers, sums)
             count = 0
 
 

@@ -170,7 +170,9 @@ class Assignment:
 
 def _parts(n: int, k: int, work: float) -> list[list[tuple[int, int]]]:
     """The rows in parts that are summed apart, each in slices. Few enough that their sums are small beside the rows."""
-    wanted = min(max(n * work / (4 * pool.CHUNK_WORK), min(n * work / (pool.CHUNK_WORK / 8), 2)), max(n / (16 * k), 2))
+    # Most rows are usually skipped, so a part is several chunks. Less work is still cut a few times, to even it out.
+    chunks = n * work / pool.CHUNK_WORK
+    wanted = min(max(chunks / 4, min(3 * chunks, 4), min(5 * chunks, 2)), max(n / (16 * k), 2))
     count = min(1 << max(int(wanted).bit_length() - 1, 0), 64, n)
     size, step = ((rows // LANES + 1) * LANES for rows in (n // count, int(_SLICE_WORK / work)))
     return [

@@ -8,33 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from partita.core import pool
 from partita.core.arrays import Floats
+from partita.core.assign import tally
 from partita.core.control import Control
+from partita.core.means.appraisal import halve_clusters, neighbours
 from partita.core.means.assignment import Assignment
 from partita.core.means.lloyd import Outcome, Rules, converge, unit_length
-from partita.kernels import halving
-from partita.kernels.rows import as_rows
 
 BREATH = 5  # passes over the rows, at the least
 FEW_NEW = 8  # growing by fewer centres than this does not overshoot
-_POWER_STEPS = 3
-
-
-def halve_clusters(rows: Assignment, rng: np.random.Generator, control: Control) -> tuple[Floats, Floats]:
-    """The offsets (k, 2, d) from each centre to the means of its cluster's halves, and the SSE that they would save."""
-    n, (k, d) = rows.points.n, rows.centers.shape
-    order = np.argsort(rows.labels.astype(np.min_scalar_type(k)), kind="stable")
-    starts = np.concatenate([[0], np.bincount(rows.labels, minlength=k).cumsum()])
-    members = halving.Members(order, starts, rng.random(n) - 0.5)
-    halves, gains, rounds = np.zeros((k, 2, d)), np.zeros(k), min(d, _POWER_STEPS)
-    weighted = as_rows(rows.points.rows, rows.weights)
-    pool.run(
-        lambda chunk: halving.halve(weighted, rows.centers, members, rounds, *chunk, halves, gains),
-        pool.chunks(k, n / k * (d + 16) * 2 * rounds),
-        control,
-    )
-    return halves, gains
 
 
 class Breather:
@@ -58,7 +40,10 @@ class Breather:
         while len(centers) < goal:
             centers = self.relax(centers, max_iter=2).centers
             centers = self._split(min(goal - len(centers), -(-len(centers) // 2)))
-        return self._prune(self.relax(centers).centers, goal - k) if goal > k else centers
+            if len(centers) == goal > k:
+                more = np.concatenate([centers, self._toward_strays(k // 16)])
+                return self._prune(self.relax(more).centers, k)
+        return centers
 
     def improve(self, centers: Floats, depth: int, passes: float, retries: int = 0) -> Outcome:
         """Breathe `depth` centres in and out, halving the depth at a failure, until it is 0 or `passes` are spent."""
@@ -69,8 +54,8 @@ class Breather:
                 break
             if not np.array_equal(self._rows.centers, best.centers):
                 self._rows.assign(best.centers)
-            inhaled = self.relax(self._split(depth, noise=0.5 if failures else 0))
-            trial = self.relax(self._prune(inhaled.centers, depth))
+            more = [self._split(depth, noise=0.5 if failures else 0), self._toward_strays(max(depth // 2, 2))]
+            trial = self.relax(self._prune(self.relax(np.concatenate(more)).centers, len(centers)))
             if trial.cost > best.cost * (1 - 0.03 / len(centers)):
                 failures += 1
                 depth = depth if failures % (retries + 1) else depth // 2
@@ -86,10 +71,25 @@ class Breather:
         centers[chosen] += halves[chosen, 0]
         return unit_length(centers, centers) if self._rules.spherical else centers
 
-    def _prune(self, centers: Floats, count: int) -> Floats:
-        """Without the `count` centres whose rows would lose least. The nearest neighbour of each must stay."""
-        rows = self._rows
-        rows.assign(centers, afresh=True)
+    def _toward_strays(self, count: int) -> Floats:
+        """Up to `count` new centres, each halfway out to a row that lies unusually far from its own.
+
+        They gather a small group whose rows are shared among several clusters, which no single cut would find.
+        """
+        rows, squared = self._rows, self._rows.squared()
+        totals = tally(rows.labels, squared, rows.weights, len(rows.centers), "sqeuclidean")
+        usual = totals.sse / np.where(totals.weights > 0, totals.weights, 1)
+        excess = (squared - usual[rows.labels]) / np.sqrt(usual + usual.mean() + 1e-300)[rows.labels]
+        excess = excess if rows.weights is None else excess * (rows.weights > 0)
+        among = min(max(2 * count, len(excess) // 100), len(excess))
+        strays = self._rng.permutation(np.sort(np.argpartition(-excess, among - 1)[:among]))[:count]
+        centers = (rows.points.rows[strays] + rows.centers[rows.labels[strays]]) / 2
+        return unit_length(centers, centers) if self._rules.spherical else centers
+
+    def _prune(self, centers: Floats, k: int) -> Floats:
+        """k of the centres. Those go that cost least to merge with a neighbour, or to share out among all of them."""
+        rows, count = self._rows, len(centers) - k
+        masses = rows.assign(centers, afresh=True).weights.copy()
         self.passes += 1
         squared = rows.squared()
         fallback = rows.runner_up(squared)
@@ -97,10 +97,16 @@ class Breather:
             # A row that loses its centre may be trimmed instead, so a centre on an outlier is worth little.
             fallback = np.minimum(fallback, squared[rows.weights > 0].max())
         losses = fallback - squared if rows.weights is None else (fallback - squared) * rows.weights
-        kept, needed = np.ones(len(centers), np.bool_), np.zeros(len(centers), np.bool_)
-        for j in np.argsort(np.bincount(rows.labels, losses, len(centers)), kind="stable"):
-            if count and not needed[j]:
-                kept[j], count = False, count - 1
-                offsets = centers - centers[j]
-                needed[np.where(kept, np.einsum("ij,ij->i", offsets, offsets), np.inf).argmin()] = True
-        return centers[kept]
+        sharing = np.bincount(rows.labels, losses, len(centers))
+        nearest, partners, merging = neighbours(centers, masses, self._control)
+        centers, kept, changed = centers.copy(), np.ones(len(centers), np.bool_), np.zeros(len(centers), np.bool_)
+        for choice in np.argsort(np.concatenate([sharing, merging]), kind="stable").tolist():
+            merges, j = divmod(choice, len(centers))
+            other = partners[j] if merges else nearest[j]
+            # The costs of a cluster that has changed no longer hold.
+            if count and not changed[j] and not (merges and changed[other]):
+                kept[j], changed[j], changed[other], count = False, True, True, count - 1
+                if merges and masses[j] > 0:
+                    centers[other] += (centers[j] - centers[other]) * (masses[j] / (masses[j] + masses[other]))
+        kept[np.argsort(np.where(kept, sharing, np.inf), kind="stable")[:count]] = False  # if too many had changed
+        return unit_length(centers, rows.centers)[kept] if self._rules.spherical else centers[kept]

@@ -20,6 +20,7 @@ from partita.core.result import History, Solution, Step
 from partita.core.spec import FitSpec
 from partita.errors import Notice
 
+_RECOUNTED_CELLS = 1 << 18  # beyond this, tidy last digits are not worth a pass
 _FAST_TOL, _FAST_ROWS_PER_CENTER, _FAST_LEAST_ROWS = 1e-3, 512, 8192
 
 
@@ -108,7 +109,7 @@ def _solve(
             return batched._replace(cost=float(whole.costs.sum()))
         return converge(assignment, batched.centers, replace(rules, tol=1.0), control)._replace(n_iter=batched.n_iter)
     outcome = converge(assignment, centers, rules, control, steps)
-    if outcome.settled:
+    if outcome.settled and rows.points.rows.size <= _RECOUNTED_CELLS:
         # Summed afresh, the same clusters give the same last digits whichever way they were reached.
         return outcome._replace(centers=means_of(outcome.centers, assignment.recount(), rules.spherical))
     return outcome

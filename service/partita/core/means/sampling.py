@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partita.core import pool
 from partita.core.arrays import Floats
 from partita.core.assign import tally
+from partita.core.control import Control
 from partita.core.means.assignment import Assignment
 from partita.core.points import Points
+from partita.kernels.seeding import draw_rows
 
 
 class Sample(NamedTuple):
@@ -25,27 +28,36 @@ def plain_sample(rows: Sample, size: int, rng: np.random.Generator) -> Sample:
     return draw(rows, rows.weights, size, rng)
 
 
-def importance(rows: Assignment, centers: Floats) -> Floats:
-    """How much each row can matter: more where it is far from rough `centers`, or shares its centre with few.
+def important_samples(
+    rows: Sample, rough: Floats, sizes: tuple[int, int], rng: np.random.Generator, control: Control
+) -> list[Sample]:
+    """Samples of these sizes that favour rows which are far from `rough` centres, or share their centre with few.
 
     A uniform sample would miss the outliers and small far groups that decide the SSE.
     """
-    labels, squared = rows.finish(centers, np.arange(len(centers)))
-    totals = tally(labels, squared, rows.weights, len(centers), "sqeuclidean")
-    masses = totals.weights
-    squared /= totals.sse.sum() or 1.0
-    squared += (2 / masses.sum() + 1 / (len(centers) * np.where(masses > 0, masses, 1))).take(labels)
-    return squared if rows.weights is None else squared * rows.weights
+    labels, odds = Assignment(*rows, control).finish(rough, np.arange(len(rough)))
+    totals = tally(labels, odds, rows.weights, len(rough), "sqeuclidean")
+    cost, masses = totals.sse.sum() or 1.0, totals.weights
+    floors = 2 / masses.sum() + 1 / (len(rough) * np.where(masses > 0, masses, 1))
+
+    def from_squared(chunk: tuple[int, int]) -> None:
+        part = odds[slice(*chunk)]
+        part /= cost
+        part += floors.take(labels[slice(*chunk)], mode="clip")
+        if rows.weights is not None:
+            part *= rows.weights[slice(*chunk)]
+
+    pool.run(from_squared, pool.chunks(len(odds), 64), control)
+    return [draw(rows, odds, size, rng) for size in sizes]
 
 
 def draw(rows: Sample, odds: Floats, size: int, rng: np.random.Generator) -> Sample:
     """Up to `size` rows drawn in proportion to `odds`, weighted so that any sum over them is unbiased."""
     if rows.points.n <= size:
         return rows
-    running = np.cumsum(odds)
-    step = running[-1] / size
     # One draw from each of `size` equal stretches: less noise than independent draws, and safe on sorted rows.
-    hits = np.searchsorted(running, np.minimum((np.arange(size) + rng.random(size)) * step, running[-1]))
+    hits = np.empty(size, np.int64)
+    whole = draw_rows(np.require(odds, requirements=["C", "W"]), (np.arange(size) + rng.random(size)) / size, hits)
     picked, counts = np.unique(hits, return_counts=True)
-    weights = counts * step / odds[picked] * (1 if rows.weights is None else rows.weights[picked])
+    weights = counts * (whole / size) / odds[picked] * (1 if rows.weights is None else rows.weights[picked])
     return Sample(Points(rows.points.rows.take(picked, axis=0)), weights)

@@ -10,7 +10,7 @@ from partita.core.control import Control
 from partita.core.distinct import distinct_rows
 from partita.core.means.assignment import Assignment
 from partita.core.means.breathing import BREATH, FEW_NEW, Breather
-from partita.core.means.sampling import Sample, draw, importance, plain_sample
+from partita.core.means.sampling import Sample, important_samples, plain_sample
 from partita.core.means.starts import seed_centers
 from partita.core.means.swaps import swap_search
 from partita.core.spec import FitSpec
@@ -25,7 +25,7 @@ _TINY = 2e4  # rows x columns x k, below which breathing costs more in calls tha
 @dataclass(frozen=True)
 class _Plan:
     rows_per_center: tuple[int, int]  # the sample's size, where rows are costly and where they are cheap
-    least_rows: int
+    least_rows: tuple[int, int]  # likewise, however few the centres
     breaths: float  # in passes over the sample, for the largest problems
     breathing_work: float  # smaller ones may go on for this long
     retries: int
@@ -36,9 +36,9 @@ class _Plan:
 
 
 _PLANS: dict[Effort, _Plan] = {
-    "fast": _Plan((80, 192), 2048, 0, 1e6, 0, 0, 0, 0, ()),
-    "balanced": _Plan((128, 512), 8192, 0, 3e8, 0, 6e7, 2500, 50, (0.1,)),
-    "best": _Plan((4096, 4096), 65_536, 400, 1e9, 3, 1.2e9, 50_000, 3000, (0.15, 0.4)),
+    "fast": _Plan((80, 192), (2048, 2048), 0, 1e6, 0, 0, 0, 0, ()),
+    "balanced": _Plan((128, 512), (4096, 8192), 0, 3e8, 0, 6e7, 2500, 50, (0.1,)),
+    "best": _Plan((4096, 4096), (65_536, 65_536), 400, 1e9, 3, 1.2e9, 50_000, 3000, (0.15, 0.4)),
 }
 
 
@@ -49,7 +49,7 @@ def _row_work(k: int, d: int) -> float:
 def stand_in(rows: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> tuple[Sample, Sample]:
     """The rows to search on, and the fewer rows to seed from."""
     plan = _PLANS[spec.effort]
-    fewest, most = (max(count * spec.k, plan.least_rows) for count in plan.rows_per_center)
+    fewest, most = np.maximum(np.multiply(plan.rows_per_center, spec.k), plan.least_rows).tolist()
     size = min(max(int(_CHEAP_PASS / _row_work(spec.k, rows.points.d)), fewest), most)
     size = size if rows.points.n > 1.5 * size else rows.points.n
     if spec.effort == "fast" or spec.trim or rows.points.n <= 2 * _SEEDING_ROWS:
@@ -59,8 +59,7 @@ def stand_in(rows: Sample, spec: FitSpec, rng: np.random.Generator, control: Con
         rough = seed_centers(
             plain_sample(rows, _SEEDING_ROWS // 2, rng), FitSpec(min(spec.k, 16), init_trials=1), rng, control
         )
-        odds = importance(Assignment(*rows, control), rough)
-        sample, few = draw(rows, odds, size, rng), draw(rows, odds, _SEEDING_ROWS, rng)
+        sample, few = important_samples(rows, rough, (size, _SEEDING_ROWS), rng, control)
     if sample is not rows and len(distinct_rows(*sample, spec.k)) < spec.k:
         sample = rows
     return sample, few
@@ -71,7 +70,9 @@ def first_centers(sample: Sample, few: Sample, spec: FitSpec, rng: np.random.Gen
     if spec.init != "k-means++":
         return seed_centers(sample, spec, rng, control)
     count = len(distinct_rows(*few, min(spec.k, _SEEDED_CENTERS)))
-    return seed_centers(few, FitSpec(count, init_trials=spec.init_trials, trim=spec.trim), rng, control)
+    # The search mends what more trials would have avoided.
+    trials = spec.init_trials or (1 if spec.effort == "fast" else 2)
+    return seed_centers(few, FitSpec(count, init_trials=trials, trim=spec.trim), rng, control)
 
 
 def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Generator, control: Control) -> Floats:
