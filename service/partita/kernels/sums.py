@@ -88,7 +88,7 @@ def count_moves(
 ) -> None:
     """Move into `sums` each row whose label is not the one it was counted under. Both may be read LANES past `stop`."""
     labels, counted, listed = at(all_labels), at(all_counted), stack(np.int64, _LIST_SIZE)
-    count = np.int64(0)
+    count = 0
     for first in range(start, stop, LANES):
         moved = ~bits(load(labels, first) == load(counted, first)) & (1 << min(LANES, stop - first)) - 1
         while moved:

@@ -18,7 +18,7 @@ def halve_clusters(rows: Assignment, rng: np.random.Generator, control: Control)
     n, (k, d) = rows.points.n, rows.centers.shape
     order = np.argsort(rows.labels.astype(np.min_scalar_type(k)), kind="stable")
     starts = np.concatenate([[0], np.bincount(rows.labels, minlength=k).cumsum()])
-    members = halving.Members(order, starts.astype(np.int64), rng.random(n) - 0.5)
+    members = halving.Members(order, starts.astype(np.int64), rng.uniform(-0.5, 0.5, (n,)))
     halves, gains, rounds = np.zeros((k, 2, d)), np.zeros(k), min(d, _POWER_STEPS)
     weighted = as_rows(rows.points.rows, rows.weights)
     pool.run(
