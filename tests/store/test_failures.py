@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
-from partita.errors import StorageFull, Unavailable
+from partita.errors import Canceled, StorageFull, Unavailable
 from partita.settings import Settings
 from partita.store import open_store, shelves, space
 from tests.store.records import cells, new_dataset, new_model
@@ -36,7 +36,7 @@ def fill(put):
 
 def put_dataset(store):
     dataset, table = new_dataset(60_000)
-    store.put_dataset(dataset, table)
+    store.put_dataset(lambda: dataset, table)
     return dataset.id
 
 
@@ -98,9 +98,19 @@ def test_a_body_that_cannot_be_written_leaves_nothing(store, monkeypatch, tmp_pa
     assert store.list_datasets(1).items == os.listdir(tmp_path / "bodies") == []
 
 
+def test_a_dataset_whose_record_cannot_be_made_leaves_nothing(store, tmp_path):
+    def hang_up():
+        assert len(os.listdir(tmp_path / "bodies")) == 1
+        raise Canceled("canceled", "The caller hung up.")
+
+    with pytest.raises(Canceled):
+        store.put_dataset(hang_up, new_dataset()[1])
+    assert store.list_datasets(1).items == os.listdir(tmp_path / "bodies") == []
+
+
 def test_the_sweep_removes_what_a_crash_left_and_nothing_else(store, monkeypatch, skip_ahead, tmp_path):
     dataset, table = new_dataset()
-    store.put_dataset(dataset, table)
+    store.put_dataset(lambda: dataset, table)
     (tmp_path / "bodies/of-another-store.table").touch()
     kept = set(os.listdir(tmp_path / "bodies"))
     cut_short(monkeypatch, SystemExit())
@@ -117,7 +127,7 @@ def test_the_sweep_removes_what_a_crash_left_and_nothing_else(store, monkeypatch
 
 def test_a_replica_without_the_shared_bodies_names_the_setting(connect, tmp_path):
     dataset, table = new_dataset()
-    connect().put_dataset(dataset, table)
+    connect().put_dataset(lambda: dataset, table)
     with pytest.raises(Unavailable, match="PARTITA_BODIES"):
         connect(bodies=str(tmp_path / "elsewhere")).get_table(dataset.id)
 

@@ -22,7 +22,7 @@ def test_another_connection_reads_what_was_stored(connect):
     model, (dataset, table) = new_model("shop"), new_dataset()
     writer = connect()
     writer.put_model(model, {"labels": b"\0\xff"})
-    writer.put_dataset(dataset, table)
+    writer.put_dataset(lambda: dataset, table)
     reader = connect()
     assert reader.cached_model(model.id) is None
     assert reader.get_model("shop").to_json() == model.to_json()
@@ -68,7 +68,7 @@ def test_odd_references_and_cursors_are_plain_refusals(store):
 def test_deletes_and_renewed_names_reach_other_workers(connect):
     here, there = connect(), connect()
     (old,), (dataset, table) = put_models(here, 1, name="shop"), new_dataset()
-    here.put_dataset(dataset, table)
+    here.put_dataset(lambda: dataset, table)
     assert there.get_model("shop").id == old
     there.get_table(dataset.id)
 
@@ -115,7 +115,7 @@ def test_a_worker_that_slept_through_the_announcement_still_forgets(connect, ski
 def test_what_has_expired_is_gone_at_once_and_freed_by_the_sweep(store, skip_ahead, tmp_path):
     (lasting,), (brief,) = put_models(store, 1, name="shop"), put_models(store, 1, name="shop", expires_in=60)
     dataset, table = new_dataset(expires_in=60)
-    store.put_dataset(dataset, table)
+    store.put_dataset(lambda: dataset, table)
     assert store.get_model("shop").id == brief
     skip_ahead(61)
     assert store.get_model("shop").id == lasting
@@ -132,7 +132,7 @@ def test_eviction_loses_nothing(store):
     store.cache.capacity = 40_000
     datasets = [new_dataset(1000 + extra) for extra in range(3)]
     for dataset, table in datasets:
-        store.put_dataset(dataset, table)
+        store.put_dataset(lambda dataset=dataset: dataset, table)
     ids = put_models(store, 10)
     assert store.cached_model(ids[0]) is None
     assert [store.get_model(model_id).id for model_id in ids] == ids
@@ -202,7 +202,7 @@ def test_bodies_can_lie_at_an_fsspec_url(connect, tmp_path):
 
     url, (dataset, table) = f"memory://{tmp_path.name}", new_dataset()
     files, folder = fsspec.url_to_fs(url)
-    connect(bodies=url).put_dataset(dataset, table)
+    connect(bodies=url).put_dataset(lambda: dataset, table)
     assert len(files.ls(folder)) == 1
     other, reserved = connect(bodies=url), []
     assert cells(other.get_table(dataset.id, reserved.append)) == cells(table)

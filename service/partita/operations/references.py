@@ -27,7 +27,7 @@ def register(context: Context, cluster: Cluster, sent: Table | None, options: Da
     with _session(context, cluster, files, header) as (workers, partitions):
         description, sample = survey(workers, partitions, missing_texts(options))
     sample = replace(sample, header=tuple(header), origin=replace(sample.origin, format=REFERENCE))
-    return keep_dataset(context, sample, description | {"uri": options.uri, "files": files}, options)
+    return keep_dataset(context, sample, lambda: description | {"uri": options.uri, "files": files}, options)
 
 
 @contextmanager

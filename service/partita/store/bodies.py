@@ -29,28 +29,40 @@ class Bodies:
 
     @contextmanager
     def write_with(self, table: Table | None) -> Iterator[tuple[Connection, str | None]]:
-        """Save `table`, then open the transaction that must record the body's name."""
-        self._require_room(0)  # for the record; the shelf sees to the body
-        if table is None:
-            with self._database.write() as connection:
-                yield connection, None
+        """Save `table`, if there is one, then open the transaction that must record the body's name."""
+        if table is not None:
+            with self.saved(table) as body, self.recording(body) as connection:
+                yield connection, body
             return
+        self._require_room(0)
+        with self._database.write() as connection:
+            yield connection, None
+
+    @contextmanager
+    def saved(self, table: Table) -> Iterator[str]:
+        """The name of a new, durable body. It is loose until `recording` commits."""
+        self._require_room(0)  # for the record; the shelf sees to the body
         body = f"{secrets.token_hex(16)}.table"
         with self._database.write(synced=False) as connection:
             connection.execute(insert(loose_bodies), {"body": body, "remove_at": time.time() + WRITE_SECONDS})
         try:
             with _failures_explained():
                 self._shelf.save(body, table)
-            with self._database.write() as connection:
-                in_time = loose_bodies.c.body == body, loose_bodies.c.remove_at > NOW
-                if not connection.execute(delete(loose_bodies).where(*in_time)).rowcount:
-                    raise Unavailable("bodies_unavailable", "Storing the rows took too long. Try again.")
-                yield connection, body
+            yield body
         except Exception:
             # A commit that seemed to fail may have happened, so only the list can say whether the body is loose.
             with suppress(PartitaError):
                 self.remove_loose(body)
             raise
+
+    @contextmanager
+    def recording(self, body: str) -> Iterator[Connection]:
+        """The transaction that must record the body's name."""
+        with self._database.write() as connection:
+            in_time = loose_bodies.c.body == body, loose_bodies.c.remove_at > NOW
+            if not connection.execute(delete(loose_bodies).where(*in_time)).rowcount:
+                raise Unavailable("bodies_unavailable", "Storing the rows took too long. Try again.")
+            yield connection
 
     def load(self, body: str) -> Table:
         with _failures_explained():

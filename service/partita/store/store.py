@@ -138,17 +138,21 @@ class Store:
         if not self._delete_models((models.c.id == searchable(model_id)) & unexpired(models)):
             raise not_found("model", model_id)
 
-    def put_dataset(self, dataset: DatasetInfo, table: Table) -> None:
+    def put_dataset(self, record: Callable[[], DatasetInfo], table: Table) -> DatasetInfo:
+        """`record` is called once the body is on disk, so the table can be described meanwhile."""
         generation = self.cache.generation
-        row = {
-            "id": dataset.id,
-            "expires_at": to_seconds(dataset.expires_at),
-            "summary": dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode(),
-            "document": dataset.model_dump_json().encode(),
-        }
-        with self._bodies.write_with(table) as (connection, body):
-            connection.execute(insert(datasets), {**row, "body": body})
+        with self._bodies.saved(table) as body:
+            dataset = record()
+            row = {
+                "id": dataset.id,
+                "expires_at": to_seconds(dataset.expires_at),
+                "summary": dataset.model_dump_json(include=set(DatasetSummary.model_fields)).encode(),
+                "document": dataset.model_dump_json().encode(),
+            }
+            with self._bodies.recording(body) as connection:
+                connection.execute(insert(datasets), {**row, "body": body})
         self.cache.put(dataset.id, "table", (table, dataset.expires_at), table.nbytes, generation)
+        return dataset
 
     def get_dataset(self, dataset_id: str) -> DatasetInfo:
         return DatasetInfo.model_validate_json(self._dataset_row(dataset_id).document)

@@ -1,6 +1,6 @@
 """Bytes to a typed table and back, and the learnt plan that turns a table into features."""
 
-from partita.tables.body import flushing, link_table, load_table, save_table
+from partita.tables.body import link_table, load_table, save_table
 from partita.tables.description import describe
 from partita.tables.features.learning import learn_plan
 from partita.tables.features.plan import FeaturePlan
@@ -23,7 +23,6 @@ __all__ = [
     "ReadOptions",
     "Table",
     "describe",
-    "flushing",
     "learn_plan",
     "link_table",
     "load_table",

@@ -6,9 +6,6 @@ An uploaded npy file is such a matrix already, and may be stored as it is.
 import os
 import struct
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -19,7 +16,7 @@ import orjson
 import polars as pl
 import pyarrow as pa
 
-from partita.errors import Notice, StorageFull, Unreadable
+from partita.errors import Notice, Unreadable
 from partita.tables.blocks import row_blocks
 from partita.tables.column import Column
 from partita.tables.formats.npy import NPY, read_npy
@@ -34,24 +31,6 @@ _PREFIX = struct.Struct("<8sII")  # signature, version, length of the header
 _ALIGNMENT = 64
 _SHORT_CHUNK = 1000
 _NO_LIMITS = ReadLimits(max_cells=sys.maxsize)
-
-
-@contextmanager
-def flushing(table: Table) -> Iterator[None]:
-    """Meanwhile send the table's own file to the disk, so that storing it has little left to wait for."""
-    with ThreadPoolExecutor(1) as background:
-        flushed = table.file and background.submit(_flush, table.file)
-        yield
-    if flushed:
-        flushed.result()  # the system reports a failed write only once
-
-
-def _flush(path: Path) -> None:
-    try:
-        with suppress(FileNotFoundError), path.open("r+b") as file:  # what was gunzipped has no name by now
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise StorageFull("storage_full", f"The server cannot store this upload: {error.strerror}.") from error
 
 
 def link_table(table: Table, path: Path) -> bool:
