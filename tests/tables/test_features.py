@@ -10,7 +10,7 @@ from partita.tables import FeatureOptions, FeaturePlan, Table, read_table
 from partita.tables.features.learning import unscaled_plan, with_scaling
 from partita.tables.features.selection import select
 from partita.tables.features.statistics import Summary
-from tests.tables.helpers import codes, from_json, learn, numbers, read, reasons, refusal
+from tests.tables.helpers import codes, from_frame, from_json, learn, numbers, read, reasons, refusal
 
 MIXED = "id,colour,x,y\n1,red,1,10\n2,blue,2,\n3,red,6,30\n4,,3,20\n"
 
@@ -156,7 +156,7 @@ def test_robust_uses_the_deviation_where_the_quartiles_agree():
 
 def test_float32_stays_float32():
     frame = pl.DataFrame(sample(rows=20, gaps=0.2).astype(np.float32))
-    for table in (Table.from_frame(frame), Table.from_matrix(frame.to_numpy())):
+    for table in (from_frame(frame), Table.from_matrix(frame.to_numpy())):
         assert learn(table, scale="standard", metric="cosine")[1].matrix.dtype == np.float32
 
 
@@ -185,6 +185,24 @@ def test_the_weight_column_is_read_when_asked_for_and_present():
     assert plan.apply(read("w,x\n4,1"), weighted=True).weights.tolist() == [4]
     assert plan.apply(read("w,x\n4,1")).weights is None
     assert plan.apply(read("x\n1"), weighted=True).weights is None
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 3), (50_001, 3), (300, 500)])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u1"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_summary_is_what_numpy_says(shape, dtype, order):
+    matrix = sample(*shape).clip(max=255).astype(dtype, order)
+    if matrix.dtype.kind == "f" and len(matrix) > 1:
+        gapped = matrix.copy()
+        gapped[-1, -1] = np.nan
+    else:
+        gapped = matrix
+    for cells in (matrix, gapped):
+        exact, summary = cells.astype(np.float64), Summary.of(cells)
+        assert np.array_equal([summary.low, summary.high], [np.nanmin(exact, 0), np.nanmax(exact, 0)])
+        assert np.array_equal(summary.weight, (~np.isnan(exact)).sum(0))
+        np.testing.assert_allclose(summary.mean, np.nanmean(exact, 0), rtol=1e-12)
+        np.testing.assert_allclose(Summary.of(cells, spread=True).deviation, np.nanstd(exact, 0), rtol=1e-10)
 
 
 def test_merged_parts_give_the_plan_of_the_whole():
@@ -320,7 +338,7 @@ def test_many_rows_are_encoded_as_few_are(dtypes):
     values = np.random.default_rng(0).random(5000) * 100
     frame = pl.DataFrame({f"c{at}": np.roll(values, at).astype(dtype) for at, dtype in enumerate(dtypes)})
     frame[1, "c0"] = None
-    table = Table.from_frame(frame)
+    table = from_frame(frame)
     plan, features = learn(table, scale="standard")
     few = plan.apply(table.take(range(10))).matrix
     assert features.matrix.flags.c_contiguous

@@ -16,6 +16,8 @@ from partita.core.points import Points
 from partita.core.scores import silhouette_values
 from partita.core.silhouette import EXACT_ROWS
 from partita.core.spec import FitSpec
+from partita.kernels.ranges import widen_ranges
+from partita.kernels.rows import frozen
 
 _FITS: list[tuple[int, int, Algorithm, Metric]] = [
     (40, 2, "kmeans", "euclidean"),
@@ -36,3 +38,5 @@ def warm() -> None:
     pick_rows(fitted.labels, fitted.distances, fitted.sizes, fitted.sizes, 1)
     for n in (40, EXACT_ROWS + 1):
         silhouette_values(rng.random((n, 2)), np.arange(n, dtype=np.int32) % 2, 2, "euclidean", Control())
+    for dtype in (np.float32, np.float64):
+        widen_ranges(frozen(np.zeros(1, dtype)), *np.zeros((3, 1)))

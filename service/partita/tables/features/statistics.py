@@ -1,12 +1,16 @@
 """What a plan learns from the rows. All but the quantiles merge across the parts of a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
+from partita.kernels.ranges import widen_ranges
+from partita.kernels.rows import frozen
 from partita.tables.blocks import FOLD, Array, row_blocks
+
+_LANES = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +27,8 @@ class Summary:
     def of(matrix: Array, weights: Array | None = None, spread: bool = False) -> "Summary":
         """One pass over at least one row; `spread` adds `squares`."""
         with np.errstate(over="ignore", invalid="ignore"):  # infinities show in `low` and `high`
+            if weights is None and not spread and (summary := _of_complete(matrix)):
+                return summary
             blocks = row_blocks(*matrix.shape)
             parts = (_of_block(matrix[rows], None if weights is None else weights[rows], spread) for rows in blocks)
             return reduce(Summary.merge, parts)
@@ -48,13 +54,22 @@ class Summary:
         return np.where(self.high > self.low, np.sqrt(self.squares / np.where(self.weight > 0, self.weight, 1)), 0)
 
 
+def _of_complete(matrix: Array) -> Summary | None:
+    """None as soon as a cell turns out to be NaN."""
+    rows, columns = matrix.shape
+    # Short rows are laid side by side, to fill the vector registers.
+    lanes = np.empty((3, min(rows, _LANES // columns + 1), columns))
+    lanes[0], lanes[1], lanes[2] = np.inf, -np.inf, 0
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    for block in row_blocks(rows, columns):
+        if not widen_ranges(frozen(np.require(matrix[block], dtype, "CA").ravel()), *lanes.reshape(3, -1)):
+            return None
+    return Summary(np.full(columns, float(rows)), lanes[2].sum(0) / rows, lanes[0].min(0), lanes[1].max(0), None)
+
+
 def _of_block(block: Array, weights: Array | None, spread: bool) -> Summary:
-    if weights is None:
-        low = _down(np.minimum, block)
-        if not np.isnan(low).any():
-            mean = _down(np.add, block, np.float64) / len(block)
-            squares = _down(np.add, np.square(block - mean)) if spread else None
-            return Summary(np.full(len(low), float(len(block))), mean, low, _down(np.maximum, block), squares)
+    if weights is None and (summary := _of_complete(block)):
+        return replace(summary, squares=_down(np.add, np.square(block - summary.mean))) if spread else summary
     counts = np.where(np.isnan(block), 0.0, 1.0 if weights is None else weights[:, None])
     present = counts > 0
     weight = _down(np.add, counts)
@@ -68,12 +83,12 @@ def _of_block(block: Array, weights: Array | None, spread: bool) -> Summary:
     return Summary(weight, mean, low, high, squares)
 
 
-def _down(operation: np.ufunc, block: Array, dtype: type | None = None) -> Array:
+def _down(operation: np.ufunc, block: Array) -> Array:
     """Reduce each column. NumPy is slow on short rows, so many are first laid side by side."""
     rows, columns = block.shape
     if columns < FOLD and rows >= FOLD * FOLD and rows % FOLD == 0 and block.flags.c_contiguous:
-        block = operation.reduce(block.reshape(-1, FOLD * columns), 0, dtype).reshape(FOLD, columns)
-    return operation.reduce(block, 0, dtype).astype(np.float64, copy=False)
+        block = operation.reduce(block.reshape(-1, FOLD * columns), 0).reshape(FOLD, columns)
+    return operation.reduce(block, 0).astype(np.float64, copy=False)
 
 
 def quantiles(matrix: Array, weights: Array | None, shares: Sequence[float]) -> Array:
