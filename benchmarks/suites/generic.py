@@ -1,7 +1,7 @@
-"""Lloyd on Numba's generic CPU.
+"""Lloyd on older CPUs.
 
-The fit of the `lloyd` suite, by a server started with NUMBA_CPU_NAME=generic (on x86-64: SSE2, no FMA), beside the same
-server with the machine's own vectors. The ratio shows what an old CPU costs. The SSE must not change.
+The fit of the `lloyd` suite, by a server whose kernels are compiled for AVX2 or for Numba's generic CPU (on x86-64:
+SSE2, no FMA), beside one with the machine's own vectors. The ratio shows what that costs. The SSE must not change.
 """
 
 import math
@@ -14,17 +14,23 @@ from benchmarks.peers import start_centers
 from benchmarks.rows import Cases, Row
 from benchmarks.servers import partita_server
 
+CPUS = {
+    "AVX2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"},
+    "generic": {"NUMBA_CPU_NAME": "generic"},
+}
+
 
 def cases(run: Run) -> Cases:
-    for shape in LARGE_SHAPES[1::2]:
-        yield shape.name, partial(generic_row, run, shape)
+    for cpu, environment in CPUS.items():
+        for shape in LARGE_SHAPES[1::2]:
+            yield f"{cpu}: {shape.name}", partial(older_row, run, shape, environment)
 
 
-def generic_row(run: Run, shape: Shape) -> Row:
+def older_row(run: Run, shape: Shape, environment: dict[str, str]) -> Row:
     matrix, k = shape.load(run)
     start = start_centers(matrix, k, seed=0)
-    with partita_server(NUMBA_CPU_NAME="generic") as server:
-        generic = partita_lloyd(run, server, matrix, start)
+    with partita_server(**environment) as server:
+        older = partita_lloyd(run, server, matrix, start)
     native = partita_lloyd(run, run.server, matrix, start)
     native.name = "Partita, native CPU"
-    return Row(generic, [native], "the same SSE to 1e-9", math.isclose(generic.objective, native.objective))
+    return Row(older, [native], "the same SSE to 1e-9", math.isclose(older.objective, native.objective))

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.data import Shape, mixture, mixture_shape
+from benchmarks.data import Shape, mixture, mixture_shape, reference_rows
 from benchmarks.fits import default_row, lloyd_row
 from benchmarks.harness import Run
 from benchmarks.rows import Cases
@@ -35,6 +35,8 @@ SHAPES = [
     Shape("duplicates 300k x 8 (1,000 distinct), k=50", 300_000, 50, duplicates),
     Shape("no clusters 100k x 16, k=50", 100_000, 50, uniform),
     Shape("sorted 300k x 4, k=50", 300_000, 50, ascending),
+    Shape("skin 245k x 3, k=5", 245_057, 5, lambda n: reference_rows("kmeans/skin.csv")[:n]),
+    Shape("letter 20k x 16, k=26", 20_000, 26, lambda n: reference_rows("kmeans/letter.csv")[:n]),
 ]
 
 
