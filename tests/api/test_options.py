@@ -59,7 +59,7 @@ def test_lists_in_the_query_string(client, query, columns):
 
 def test_a_missing_value_with_a_decimal_comma_is_not_split(client):
     text = "a;b\n0;1,5\n-200,0;2,5\n4;3,5\n"
-    response = client.post("/v1/cluster?k=1&na_values=-200,0&missing=drop", content=text, headers=CSV)
+    response = client.post("/v1/cluster?k=1&na_values=-200.0&missing=drop", content=text, headers=CSV)
     assert answer(response, Clustering)["labels"] == [0, -1, 0]
 
 
@@ -130,3 +130,10 @@ def test_k_has_a_limit(make_client):
 def test_history_is_for_small_fits(client):
     response = post(client, "/v1/cluster", data=[[0] * 6000, [1] * 6000], k=2, return_history=True)
     refusal(response, 422, code="history_too_large")
+
+
+def test_na_values_with_a_comma_are_two_or_refused(client):
+    text = "a\n999\n9999\n3\n"
+    assert client.post("/v1/cluster?k=1&na_values=999,9999", content=text, headers=CSV).json()["centers"] == [[3]]
+    refused = client.post("/v1/cluster?k=1&na_values=98,99", content=text, headers=CSV).json()
+    assert "98.99 or [98,99]" in refused["detail"]

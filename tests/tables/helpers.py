@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from partita.errors import PartitaError
-from partita.tables import FeatureOptions, ReadOptions, learn_plan, read_json_request, read_table
+from partita.tables import FeatureOptions, ReadOptions, Table, learn_plan, read_json_request, read_table
+from partita.tables.options import Origin
 
 
 def read(content, **options):
@@ -14,6 +15,10 @@ def read(content, **options):
 
 def from_json(data):
     return read_json_request(json.dumps({"data": data}).encode())[1]
+
+
+def from_frame(frame):
+    return Table.from_cells(frame.get_columns(), tuple(frame.columns), Origin("arrow"))
 
 
 def learn(table, weights=None, **options):

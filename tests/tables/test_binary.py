@@ -14,7 +14,6 @@ from partita.errors import TooLarge, Unreadable, Unsupported
 from partita.tables import (
     FeatureOptions,
     ReadLimits,
-    Table,
     describe,
     learn_plan,
     link_table,
@@ -22,7 +21,7 @@ from partita.tables import (
     read_table,
     save_table,
 )
-from tests.tables.helpers import codes, learn, npy, numbers, read, reasons, refusal, written
+from tests.tables.helpers import codes, from_frame, learn, npy, numbers, read, reasons, refusal, written
 
 FRAME = pl.DataFrame(
     {
@@ -210,7 +209,7 @@ def test_an_uploaded_npy_is_stored_without_a_copy(tmp_path):
 def test_a_table_in_chunks_is_stored_whole():
     part = pl.DataFrame({"x": np.arange(1500.0), "t": ["a", None, "long enough to lie apart"] * 500})
     frame = pl.concat([part, part.reverse()], rechunk=False)
-    stored = load_table(written(lambda file: save_table(Table.from_frame(frame), file)))
+    stored = load_table(written(lambda file: save_table(from_frame(frame), file)))
     assert [column.cells.to_list() for column in stored.columns] == [cells.to_list() for cells in frame]
 
 

@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from partita.errors import Invalid
 from partita.schemas.common import Options
 from partita.schemas.validation import validate
 
 SomeOptions = TypeVar("SomeOptions", bound=Options, covariant=True)
 
-_DECIMAL_COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+_DECIMAL_COMMA_NUMBER = re.compile(r"-?\d{1,20},\d{1,2}")
 
 
 def parse_options(schema: type[SomeOptions], texts: Iterable[tuple[str, str]], body: dict[str, Any]) -> SomeOptions:
@@ -51,9 +52,12 @@ def _items(name: str, texts: list[str]) -> Any:
     if texts[0].startswith("["):
         with suppress(orjson.JSONDecodeError):
             return orjson.loads(texts[0])
-    # Split, "-200,0" would turn every zero into a missing value.
     if name == "na_values" and _DECIMAL_COMMA_NUMBER.fullmatch(texts[0]):
-        return texts
+        first, second = texts[0].split(",")
+        raise Invalid(
+            "invalid_option",
+            f"`na_values` {first},{second} may be one number or two. Write {first}.{second} or [{first},{second}].",
+        )
     return texts[0].split(",")
 
 

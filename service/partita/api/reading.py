@@ -61,9 +61,8 @@ def is_json_request(upload: Upload) -> bool:
 
 
 def _read_options(options: FileOptions) -> ReadOptions:
-    delimiter = "\t" if options.delimiter in ("tab", "\\t") else options.delimiter
     return ReadOptions(
-        delimiter, options.decimal, options.encoding, options.header, options.sheet, missing_texts(options)
+        options.delimiter, options.decimal, options.encoding, options.header, options.sheet, missing_texts(options)
     )
 
 

@@ -9,15 +9,15 @@ from typing import Any, Literal
 import polars as pl
 
 from partita.errors import Invalid
-from partita.tables.conventions import UNIT_SIGNS, Numerals
+from partita.tables.conventions import UNIT, Numerals
 from partita.tables.options import Origin
 from partita.tables.series import has_nan, matches, replaced, stripped, whole_if_possible
 from partita.tables.wording import quoted
 
 Kind = Literal["number", "embedding", "text", "boolean", "date", "empty", "other"]
 
-# As a number, such a cell would lose its leading zero, its last digits or its unit.
-_KEEPS_SPELLING = re.compile(rf"^\s*0[0-9]|^\s*[+-]?[0-9]{{16,}}\s*$|[{UNIT_SIGNS}]")
+# As a number, such a cell would lose its leading zero, its last digits or its unit, or is a code (+4930123, 12E3).
+_KEEPS_SPELLING = re.compile(rf"^\s*[+-]?0[0-9]|^\s*(?:-?[0-9]{{16,}}|\+[0-9]{{7,}}|[0-9]+E[0-9]+)\s*$|{UNIT}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,15 @@ class Column:
         """The row of the first word in a column of numbers."""
         return self.values.is_nan().arg_true()[0] if self.kind == "number" and has_nan(self.values) else None
 
+    def first_odd_list(self) -> int | None:
+        """The row of the first list that keeps the column from being an embedding, if only a few do."""
+        dtype = self.values.dtype
+        if self.kind != "other" or not isinstance(dtype, pl.List) or not dtype.inner.is_numeric():
+            return None
+        lengths = self.values.list.len()
+        odd = (lengths != (usual := lengths.median())).arg_true()
+        return odd[0] if usual not in (0, 1) and 0 < 10 * len(odd) <= lengths.count() else None
+
     def as_numbers(self, name: str, origin: Origin) -> "Column":
         """This column read as numbers, as a model that was fitted on numbers needs it."""
         if self.kind in ("number", "embedding", "empty"):
@@ -72,7 +81,7 @@ class Column:
             text = self.values.dt.to_string("iso") if self.values.dtype.is_temporal() else self.values.cast(pl.String)
         if self.kind == "text" and matches(text, "^(?:True|TRUE|False|FALSE)$").any():
             text = replaced(replaced(text, "^T(?:rue|RUE)$", "true"), "^F(?:alse|ALSE)$", "false")
-        return replaced(text, r"^(-?[0-9]+)[.,]0+$", r"\1")
+        return replaced(text, r"^(-?[0-9]+)[.,](?:0{1,2}|0{4,})$", r"\1")  # 2,000 is not 2
 
     def typed(self) -> pl.Series:
         """The cells for formats that have types: numbers as numbers, unless that would change what one says."""

@@ -9,13 +9,17 @@ from itertools import pairwise
 import polars as pl
 
 from partita.errors import Invalid, Notice
-from partita.tables.series import matches, replaced
+from partita.tables.series import first_value, matches, replaced
 from partita.tables.wording import cell, listed, quoted
 
 MISSING_WORDS = ("", "na", "nan", "null")  # in any letter case
-TOTAL_LABELS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "합계", "合計", "合计", "итого")
 
-UNIT_SIGNS = "$€£¥₩₹%"
+_CURRENCY = (
+    "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|TRY|ZAR|KRW|SGD|HKD|AED"
+    r"|[Kk]r\.?|Fr\.|Rs\.?|Rp|zł|Kč|Ft|lei|TL|руб\.?|грн\.?"  # noqa: RUF001
+)
+# Letters need a space beside the number, as EUR001 is a code.
+UNIT = rf"(?:[RACS]|US|CA|AU|NZ|HK|MX|NT)\$|[$€£¥₩₹₽₺₪₫฿₴₦₱円元원%]|(?:{_CURRENCY})\s|\s(?:{_CURRENCY})$"
 _GAPS = " \u00a0\u202f\u2009'\u2019"  # set between thousands whatever the decimal mark
 _GROUPED = r"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+|[1-9][0-9]?(?:[{mark}][0-9]{{2}})+[{mark}][0-9]{{3}}"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -25,11 +29,15 @@ _NUMBER = {
     for decimal, mark in _OTHER_MARK.items()
 }
 _INFINITY = r"^[+-]?(?i:inf|infinity)$"
+_SHORT_OR_GROUPED = re.compile(r"0|-?[1-9][0-9]{0,2}(\.[0-9]{3})?")
+_GROUPING_CELLS = 50
+_LONGEST_NUMBER = 500
 _ANY_NUMBER = re.compile("|".join((*_NUMBER.values(), _INFINITY)))
-_DECORATED = rf"[{UNIT_SIGNS}\u2212(]|-$"
+_DECORATED = rf"{UNIT}|[\u2212(]|-$"
 # Without currency and percent signs, and with a plain minus in place of the typographer's and the accountant's.
 _UNDECORATE = (
-    (rf"\s?[{UNIT_SIGNS}]\s?", ""),
+    (rf"^(?:{UNIT})\s*-$|^-\s*(?:{UNIT})$", "0"),  # as a spreadsheet's accounting format writes zero
+    (rf"\s*(?:{UNIT})\s*", ""),
     ("\u2212", "-"),
     (r"^\((.+)\)$", r"-\1"),
     (r"^(.+)-$", r"-\1"),
@@ -51,6 +59,7 @@ class Numerals:
         if matches(text, "[\uff10-\uff19]").any():  # full-width digits
             text = text.str.normalize("NFKC")
         if matches(text, _DECORATED).any():
+            text = _in_one_unit(text)
             for pattern, replacement in _UNDECORATE:
                 text = replaced(text, pattern, replacement)
         self._text = text
@@ -65,7 +74,7 @@ class Numerals:
     def guess_decimal(self, name: str, delimiter: str | None, wary_of_points: bool) -> str:
         """The mark of a column whose cells, like 1,395, can be read both ways."""
         numbers = self._text.filter(self.is_number)
-        if not matches(numbers, "[.,]" if wary_of_points else ",").any():
+        if not matches(numbers, "[.,]" if wary_of_points or has_grouping_points(numbers) else ",").any():
             return "."
         # 477 beside 1,395 is a count with a thousands mark, unless 1395 is written too.
         digits = numbers.str.extract(r"^[+-]?([0-9]+)$").str.len_bytes().max()
@@ -75,7 +84,8 @@ class Numerals:
         raise Invalid(
             "ambiguous_number",
             f"{cell(row, name)} holds {quoted(self._given[row])}, whose mark may set off decimals or thousands, and "
-            "no other cell settles it. Set `decimal` to the file's decimal mark, '.' or ','.",
+            "no other cell settles it. Set `decimal` to the file's decimal mark, '.' or ','. In a JSON "
+            "body, write it as a number.",
         )
 
     def values(self, decimal: str) -> pl.Series:
@@ -89,6 +99,23 @@ class Numerals:
         return numbers if fits.all() else numbers.set(~fits.fill_null(True), float("nan"))
 
 
+def _in_one_unit(text: pl.Series) -> pl.Series:
+    """With no number in the cells whose currency is not the first one's: $5 and ¥5 cannot be compared."""
+    if len(text) < 2 or not matches(text, UNIT).any():
+        return text
+    units = text.str.extract(UNIT, 0).str.strip_chars(" .\u00a0\u202f").str.to_lowercase()
+    return text.set((units != first_value(units)).fill_null(False), "?")
+
+
+def has_grouping_points(text: pl.Series) -> bool:
+    """Whether the column starts like 1.200 and 950. With a decimal point, that would be 1.2 or else 950.000."""
+    if not text.count() or not _SHORT_OR_GROUPED.fullmatch(first_value(text)):
+        return False
+    cells = [cell for cell in text.head(_GROUPING_CELLS).to_list() if cell]
+    is_mixed = any(len(cell) == 3 for cell in cells) and any("." in cell and cell.endswith("0") for cell in cells)
+    return is_mixed and all(map(_SHORT_OR_GROUPED.fullmatch, cells))
+
+
 def shows_decimal_point(text: str) -> bool:
     """Whether this is a plain fraction that cannot be a number of thousands."""
     return bool(re.fullmatch(r" *-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]+)?", text)) and not re.match(
@@ -97,6 +124,8 @@ def shows_decimal_point(text: str) -> bool:
 
 
 def _is_number(text: str) -> bool:
+    if len(text) > _LONGEST_NUMBER:
+        return False
     if re.search(_DECORATED, text):
         for pattern, replacement in _UNDECORATE:
             text = re.sub(pattern, replacement, text)
@@ -106,6 +135,8 @@ def _is_number(text: str) -> bool:
 # Title rows
 
 Record = Sequence[str]
+
+_YEARS = range(1800, 2101)
 
 
 @dataclass(frozen=True)
@@ -130,6 +161,8 @@ def find_layout(records: Sequence[Record], header: bool | None, na_values: Seque
     records = [[text.strip() for text in record] for record in records]
     missing = set(missing_words(na_values))
     top = _top(records, missing)
+    if header is not False and _is_merged_above_years(records[top : top + 12]):
+        top += 1
     first, notices = records[top], []
     if header is None:
         header = _is_header(first, records[top + 1 : top + 11], missing)
@@ -168,6 +201,13 @@ def _top(records: Sequence[Record], missing: set[str]) -> int:
     return 0
 
 
+def _is_merged_above_years(records: Sequence[Record]) -> bool:
+    """Whether the first record only groups the columns, as merged cells do, and the second names them by numbers."""
+    groups = records[0][1 : span(records[0])]
+    is_merged = not _has_number(groups) and ("" in groups or len(set(groups)) < len(groups))
+    return is_merged and len(records) > 2 and _are_column_numbers(records[1], records[2:])
+
+
 def _is_short_header(above: Record, first: Record) -> bool:
     """Whether the line above a table that has no header is no title, but has too few names."""
     if above[0].startswith("#") or _has_number(above):
@@ -182,13 +222,15 @@ def _is_header(first: Record, below: Sequence[Record], missing: set[str]) -> boo
     words = [at for at, text in enumerate(first) if text.lower() not in missing and not _is_number(text)]
     if not numbers or not below:  # one line of words and numbers is mostly a file that has lost its line ends
         return bool(words)
+    if _are_column_numbers(first, below):
+        return True
     if len(numbers) >= len(words) > 0 and not _could_be_names(numbers):
         return False  # a row of data with a stray word, which is then an error and not a lost row
     for at in words:
         under = [record[at] for record in below if at < len(record) and record[at].lower() not in missing]
         if any(map(str.isalpha, first[at])) and under and all(map(_is_number, under)):
             return True
-    return _are_column_numbers(numbers, below, has_index=not first[0] and below[0][0] == "0")
+    return False
 
 
 def _could_be_names(numbers: Sequence[str]) -> bool:
@@ -200,14 +242,25 @@ def _could_be_names(numbers: Sequence[str]) -> bool:
     return all(text.isdigit() for text in numbers) if len(values) < 3 else in_order
 
 
-def _are_column_numbers(numbers: Sequence[str], below: Sequence[Record], has_index: bool) -> bool:
-    """Whether these are years, or 0, 1, 2 as data frames name their columns, above cells of another sort."""
-    if len(numbers) < 2 or not all(re.fullmatch("[0-9]{1,5}", text) for text in numbers):
+def _are_column_numbers(first: Record, below: Sequence[Record]) -> bool:
+    """Whether these are years, wavelengths, or 0, 1, 2 as data frames name their columns, above other sorts of cell."""
+    places = [at for at, text in enumerate(first) if _is_number(text)]
+    if len(places) < 2 or not all(re.fullmatch("[0-9]{1,5}", first[at]) for at in places):
         return False
-    labels = [int(text) for text in numbers]
+    labels = [int(first[at]) for at in places]
     steps = {after - before for before, after in pairwise(labels)}
-    under = [text for record in below for text in record[-len(labels) :] if text]
-    if 1800 <= labels[0] <= 2100 and steps in ({1}, {5}, {10}):
-        return not any(re.fullmatch(r"(18|19|20)[0-9]{2}", text) for text in under)
-    are_fractions = len(below) > 2 and not any(text.lstrip("-").isdigit() for text in under)
-    return labels[0] == 0 and steps == {1} and (has_index or are_fractions)
+    under = [record[at] for record in below for at in places if at < len(record) and record[at]]
+    wholes = [int(text) for text in under if re.fullmatch("-?[0-9]{1,18}", text)]
+    in_order = min(steps) > 0 or max(steps) < 0 or places[0] > 0  # or repeated under merged cells, beside a word
+    if all(label in _YEARS for label in labels) and in_order and (len(labels) > 2 or steps <= {1, -1, 5, 10}):
+        # Some of the values below may look like years too.
+        return 2 * sum(bool(re.match(r"(1[7-9]|2[0-2])[0-9]{2}([.,]|$)", text)) for text in under) <= len(under)
+    counts_from_zero = labels[0] == 0 and steps == {1}
+    if counts_from_zero and not first[0] and below[0][0] == "0":  # a data frame with its index
+        return True
+    if len(below) < 3 or not under or len(steps) > 1 or steps == {0}:
+        return False
+    if not wholes:
+        return counts_from_zero or len(labels) > 2
+    lie_apart = min(wholes) - labels[-1] > (max(wholes) - min(wholes)) / 2
+    return counts_from_zero and len(labels) > 2 and len(below) > 5 and len(wholes) == len(under) and lie_apart

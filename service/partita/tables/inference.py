@@ -7,12 +7,15 @@ from dataclasses import replace
 import polars as pl
 
 from partita.tables.column import Column
-from partita.tables.conventions import Numerals, missing_words
+from partita.tables.conventions import UNIT, Numerals, has_grouping_points, missing_words
 from partita.tables.options import Origin
 from partita.tables.series import first_value, has_nan, matches, stripped, whole_if_possible
 
 _DATE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{4})(?:$|[ T])"
-_DECODED_BYTES = 1 << 19  # of lists at a time, since decoding takes 40 times their text
+_MAY_BE_NUMBER = rf"^[-(]?(?:{UNIT})?[^A-Za-z\[{{]*[0-9\uff10-\uff19]"
+_LIST = r"^[\[{](?:[0-9eE+\-., \r\n]|nan|NaN)*[\]}]$"  # as JSON, NumPy and PostgreSQL write one
+_DECODED_BYTES = 1 << 19  # of lists at a time, since decoding takes many times their text
+_PLACEHOLDER = r"(?i)^(?:\W+|\\N|#?N/A|none|missing)$"
 _TYPED_FORMATS = ("parquet", "arrow", "npy")  # their text is text, whatever it looks like
 _TYPED_THOUSANDS = r"^[1-9][0-9]{0,2}\.[0-9]{2}0$"  # a sheet's own numbers have no trailing zero
 
@@ -59,8 +62,9 @@ def _first_look(cells: pl.Series, origin: Origin, wary: bool) -> Column | Numera
         return _empty(cells)
     if numbers.count() == text.count():
         wary = wary or (origin.format == "xlsx" and not origin.decimal and matches(text, _TYPED_THOUSANDS).any())
-        return Numerals(text) if wary and matches(text, r"\.").any() else Column("number", cells, numbers)
-    if matches(text, r"^[^A-Za-z]*[0-9\uff10-\uff19]").any():
+        is_open = matches(text, r"\.").any() if wary else not origin.decimal and has_grouping_points(text)
+        return Numerals(text) if is_open else Column("number", cells, numbers)
+    if matches(text, _MAY_BE_NUMBER).any():
         numerals = Numerals(text)
         if _are_strays(text.filter(~numerals.is_number), text.count()):
             return numerals
@@ -81,7 +85,7 @@ def _are_strays(words: pl.Series, filled: int) -> bool:
         return True
     if len(words) == filled or words.n_unique() > 3:
         return False
-    return 2 * len(words) <= filled or not matches(words, r"\w").any()
+    return 2 * len(words) <= filled or matches(words, _PLACEHOLDER).all()
 
 
 def _of_typed(cells: pl.Series) -> Column:
@@ -117,14 +121,18 @@ def _of_lists(cells: pl.Series, lists: pl.Series) -> Column:
 
 def _of_text(cells: pl.Series, text: pl.Series) -> Column:
     first = first_value(text)
-    if first.startswith("[") and matches(text, r"^\[[0-9eE+\-., ]+\]$").all():
+    if first[0] in "[{" and matches(text, _LIST).all():
         with suppress(pl.exceptions.PolarsError):
             step = len(text) * _DECODED_BYTES // int(text.estimated_size()) + 1
             parts = (text.slice(start, step) for start in range(0, len(text), step))
-            return _of_lists(cells, pl.concat([part.str.json_decode(pl.List(pl.Float64)) for part in parts]))
+            return _of_lists(cells, pl.concat(map(_decoded_lists, parts)))
     if first.lower() in ("true", "false") and matches(text, "(?i)^(?:true|false)$").all():
         return Column("boolean", cells, matches(text, "^[Tt]"))
     return _of_words(cells, text)
+
+
+def _decoded_lists(text: pl.Series) -> pl.Series:
+    return text.str.extract_all(r"[^\[\]{}, \r\n]+").cast(pl.List(pl.Float64))
 
 
 def _of_words(cells: pl.Series, text: pl.Series) -> Column:

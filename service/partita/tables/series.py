@@ -43,8 +43,8 @@ def stripped(text: pl.Series, missing: Collection[str] = ()) -> pl.Series:
 
 
 def first_value(series: pl.Series) -> str:
-    """Of text that is not all null."""
-    return str(series[0] or series.drop_nulls()[0])
+    """Of cells that are not all null."""
+    return str(series.drop_nulls()[0] if (first := series[0]) is None else first)
 
 
 def has_nan(numbers: pl.Series) -> bool:

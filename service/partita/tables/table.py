@@ -20,8 +20,9 @@ from partita.tables.series import whole_if_possible
 
 Header = tuple[str, ...]
 
+ORIGINAL = "_original"  # after the name of a user's own `distance`, in a table that has ours too
+
 _NPY = Origin("npy")
-_ARROW = Origin("arrow")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,6 @@ class Table:
         return cls(len(view), column_names(header, view.shape[1]), header, origin, view)
 
     @classmethod
-    def from_frame(cls, frame: pl.DataFrame, origin: Origin = _ARROW) -> "Table":
-        return cls.from_cells(frame.get_columns(), tuple(frame.columns), origin)
-
-    @classmethod
     def from_cells(
         cls, cells: Sequence[pl.Series], header: Header | None, origin: Origin, notices: tuple[Notice, ...] = ()
     ) -> "Table":
@@ -67,6 +64,11 @@ class Table:
     @property
     def named(self) -> bool:
         return self.header is not None
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether this is the labelled table of an earlier run, so that its `distance` is no measurement."""
+        return "cluster" in self.names and self.kind(self.names.index("cluster")) == "number"
 
     @property
     def nbytes(self) -> int:

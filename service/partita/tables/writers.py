@@ -13,7 +13,8 @@ from partita.errors import Invalid
 from partita.tables.blocks import Array, row_blocks
 from partita.tables.column import Column, json_ready, python_values
 from partita.tables.options import Origin
-from partita.tables.table import Table, column_names
+from partita.tables.series import has_nan
+from partita.tables.table import ORIGINAL, Table, column_names
 from partita.tables.wording import cell
 
 MEDIA_TYPES = {
@@ -44,13 +45,18 @@ def write_labelled(
     extra: Mapping[str, Array] | None = None,
     check: Callable[[], None] = lambda: None,
 ) -> Download:
-    """The table plus `cluster`, `distance` and `extra`, which replace columns of those names. NaN is left empty.
+    """The table plus `cluster`, `distance` and `extra`, which replace those of an earlier run. NaN is left empty.
 
     A sheet is slow to write, so `check` is called on the way and may raise to stop it.
     """
     added = {"cluster": labels, "distance": distances, **(extra or {})}
-    kept = [at for at, name in enumerate(table.names) if name not in added]
-    header = (*((table.header or table.names)[at] for at in kept), *added)
+    kept = {}
+    for at, (name, given) in enumerate(zip(table.names, table.header or table.names, strict=True)):
+        if name not in added:
+            kept[at] = given
+        elif not table.is_labelled:
+            kept[at] = name + ORIGINAL
+    header = (*kept.values(), *added)
     columns = [table.column(at) for at in kept]
     for values in added.values():
         series = pl.Series(values, nan_to_null=True)
@@ -107,7 +113,8 @@ def _csv_cells(column: Column) -> pl.Series:
     if cells.dtype != pl.String:
         return cells
     if column.kind == "number" and column.is_written:
-        return _defused(cells).zip_with(column.values.is_nan().fill_null(True), cells)
+        has_words = has_nan(column.values) or column.values.null_count() > cells.null_count()
+        return _defused(cells).zip_with(column.values.is_nan().fill_null(True), cells) if has_words else cells
     return _defused(cells)
 
 
@@ -174,7 +181,8 @@ def _sheet_cells(column: Column, name: str) -> pl.Series:
     if cells.dtype.is_numeric():
         numbers = cells.cast(pl.String).cast(pl.Float64) if cells.dtype == pl.Float32 else cells.cast(pl.Float64)
         numbers = numbers.fill_nan(None)
-        lossy = numbers.abs() >= _SHEET_DIGITS if cells.dtype.is_integer() else numbers.is_infinite()
+        limit = _SHEET_DIGITS // 100 if cells.dtype.is_decimal() else _SHEET_DIGITS  # money keeps its cents
+        lossy = numbers.is_infinite() if cells.dtype.is_float() else numbers.abs() >= limit
         return cells.cast(pl.String) if lossy.any() else numbers
     if cells.dtype != pl.String:
         return cells

@@ -7,6 +7,7 @@ import numpy as np
 
 from partita.errors import Notice
 from partita.tables.blocks import Array
+from partita.tables.conventions import UNIT
 from partita.tables.features.plan import FeaturePlan
 from partita.tables.features.selection import coordinates, is_named_like_identifier
 from partita.tables.features.statistics import Summary
@@ -16,7 +17,10 @@ from partita.tables.wording import listed, quoted
 _PLACEHOLDER_CELLS, _VARIANCE_CELLS = 200_000, 20_000  # sampled; a placeholder may be rare
 _NEGLIGIBLE = 0.001
 _WIDE = 100  # with more features than this, many are bound to have a small share
-_QUANTITY = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?( \D{1,6}|[a-z°µ/]{1,4})?")
+_QUANTITY = re.compile(
+    rf"({UNIT})? ?-?(0|[1-9][0-9]*)([., \u00a0][0-9]{{3}})*([.,][0-9]+)?( \D{{1,6}}|[a-z°µ/]{{1,4}}|{UNIT})?"
+    r"|\[\s*(np\.float\d+\()?-?[0-9]+\.[^\]]*\]"  # a list that cannot be read, such as one cut short by ...
+)
 _NINES = {sign * (10.0**digits - 1) for digits in range(3, 10) for sign in (1, -1)} | {-99.0, -99.9, -999.9}
 
 

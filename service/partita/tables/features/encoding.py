@@ -136,8 +136,8 @@ def _numbers(table: Table, item: Input) -> pl.Series:
         may_be_header = row == 0 and not table.named and table.origin.format in ("csv", "xlsx")
         raise Invalid(
             "not_a_number",
-            f"{cell(row, name)} holds {quoted(column.cells[row])}, which is not a number. Correct it, list it in "
-            "`na_values` if it means missing, or fit with the column in `exclude` or `categorical`."
+            f"{cell(row, name)} holds {quoted(column.cells[row])}, which is not a number like the others. Correct it, "
+            "list it in `na_values` if it means missing, or fit with the column in `exclude` or `categorical`."
             + (" If this row names the columns, set `header` to true." if may_be_header else ""),
         )
     if column.kind != "empty" and column.width != item.width:

@@ -31,8 +31,6 @@ def learn_plan(
 
     `reserve` is told of each copy before it is made.
     """
-    if weights is not None and options.weight_column is not None:
-        raise Invalid("invalid_weights", "Give `weights` or `weight_column`, not both.")
     table = table.with_missing(options.na_values)
     if table.origin.na_values != options.na_values:
         options = replace(options, na_values=table.origin.na_values)

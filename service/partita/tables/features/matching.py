@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from partita.errors import Invalid
 from partita.tables.features.selection import FeatureOptions, Input, Selection, finder, select
-from partita.tables.table import Table
+from partita.tables.table import ORIGINAL, Table
 from partita.tables.wording import counted, listed
 
 
@@ -13,6 +13,8 @@ def match(selection: Selection, table: Table) -> tuple[Input, ...]:
     inputs = selection.inputs
     if selection.named and table.named:
         return _by_name(inputs, table)
+    if selection.named and table.origin.format in ("csv", "xlsx"):
+        _refuse_header_as_row(inputs, table)
     if _has_same_layout(selection, table) and all(table.width(item.position) == _numbers_in(item) for item in inputs):
         return inputs
     count = len(table.names)
@@ -42,6 +44,15 @@ def match_weight(selection: Selection, table: Table) -> Input | None:
     return None if position is None else weight._replace(position=position)
 
 
+def _refuse_header_as_row(inputs: tuple[Input, ...], table: Table) -> None:
+    """Names such as years pass for data above rows that resemble them, but the model knows its own."""
+    names = [item.name for item in inputs]
+    if all(map(str.isdigit, names)) and set(names) <= set(map(str, table.records([0])[0].values())):
+        raise Invalid(
+            "column_mismatch", f"The first row holds the model's column names, {listed(names)}. Set `header` to true."
+        )
+
+
 def _numbers_in(item: Input) -> int:
     return item.width if item.kind == "embedding" else 1
 
@@ -54,7 +65,8 @@ def _has_same_layout(selection: Selection, table: Table) -> bool:
 
 def _by_name(inputs: tuple[Input, ...], table: Table) -> tuple[Input, ...]:
     find = finder(table)
-    found = [(item, find(item.name)) for item in inputs]
+    renamed = {name: name + ORIGINAL for name in ("cluster", "distance") if name + ORIGINAL in table.names}
+    found = [(item, find(renamed.get(item.name, item.name))) for item in inputs]
     if absent := [item.name for item, position in found if position is None]:
         raise Invalid("missing_column", f"The model needs {listed(absent)}, but the columns are {listed(table.names)}.")
     return tuple(item._replace(position=position) for item, position in found if position is not None)

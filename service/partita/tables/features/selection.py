@@ -6,24 +6,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+import polars as pl
+
 from partita.choices import Metric, Missing, Scale, Transform
 from partita.errors import Invalid
+from partita.tables.series import first_value, matches
 from partita.tables.table import Table
-from partita.tables.wording import listed, quoted
+from partita.tables.wording import cell, counted, listed, quoted
 
 Reason = Literal[
     "text", "date", "boolean", "empty", "other", "identifier", "weight", "output", "excluded", "not_selected"
 ]
 
-_IDENTIFIER = re.compile(
-    r"\b(id|uuid|guid)$|^(id|uuid|guid)\b|^(row ?|record |sample )?(index|idx|key|number|names?)$"
-    r"|^(|rows?|rownum|row (no|nr|num)|no|nr|pk|unnamed \d+|index level \d+|level \d+)$"
-)
-# These also fit measurements, so they count only over whole numbers.
+_IDENTIFIER = re.compile(r"\b(id|uuid|guid)$|^(id|uuid|guid)\b|^(index level \d+|pk)$")
+# These also fit measurements, so they count only over whole numbers or text.
 _PERHAPS_IDENTIFIER = re.compile(
     r"(?<!ac)(?<![aiou])(?<!\bb)(?<!gr)(?<!\bm)(?<!hum)(?<!sol)(?<!val)(?<!lip)(?<!rap)(?<!cov)(?<!hybr)id$"
-    r"|\w ?(number|key|idx)$|\w (no|nr)$"
+    r"|(number|nummer|key|idx)$|\b(no|nr|sku|ean|isbn|ssn|phone|telephone)$|^(row ?|record |sample )?(index|names?)$"
+    r"|^(rows?|row ?num|unnamed( \d+)+|level \d+)$"
 )
+_NAMELESS_INDEX = re.compile(r"|\.\.\.1|(\w+ ?)?#")  # from pandas, from readr, and `Order #`
+_LONG_CODE = r"^\s*[0-9]{16,40}\s*$"
+_POSTAL_CODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|code postal|c[oó]digo postal|plz|postleitzahl)$")
 _OUTPUT = re.compile(r"(cluster|distance)(_\d+)?|anomaly_score")
 _LATITUDE = re.compile(r"(\b|^decimal)(lat|latitude)\b")
 _LONGITUDE = re.compile(r"(\b|^decimal)(lon|lng|long|longitude)\b")
@@ -94,7 +98,7 @@ def select(table: Table, options: FeatureOptions) -> Selection:
     wanted = coded if chosen is None else set(chosen)
     if stray := [table.names[at] for at in sorted(coded - wanted)]:
         raise Invalid("invalid_option", f"`categorical` names {listed(stray)}, which `columns` leaves out.")
-    labelled = "cluster" in table.names
+    labelled = table.is_labelled
     inputs, ignored = {}, []
     for at, name in enumerate(table.names):
         kind = table.kind(at)
@@ -107,11 +111,12 @@ def select(table: Table, options: FeatureOptions) -> Selection:
             reason = "weight"
         elif chosen is not None:
             reason = "not_selected"
-        elif table.named and labelled and _OUTPUT.fullmatch(name):
+        elif labelled and _OUTPUT.fullmatch(name):
             reason = "output"
         elif table.named and kind in ("number", "text") and _is_identifier(table, at):
             reason = "identifier"
         elif kind != "number" and kind != "embedding":
+            _refuse_odd_list(table, at)
             reason = kind
         if reason:
             ignored.append(Ignored(name, reason))
@@ -160,9 +165,8 @@ def is_named_like_identifier(table: Table, position: int) -> bool:
     if not given.strip() and position > 0:
         return False
     words = words_of(given)
-    if _IDENTIFIER.search(words) and (words or given.strip() in ("", "#")):
-        return bool(words) or _is_whole(table, position)
-    return bool(_PERHAPS_IDENTIFIER.search(words)) and _is_whole(table, position)
+    may_be = _PERHAPS_IDENTIFIER.search(words) or _NAMELESS_INDEX.fullmatch(given.strip())
+    return bool(_IDENTIFIER.search(words) or (may_be and _is_whole(table, position)))
 
 
 def coordinates(inputs: Sequence[Input]) -> tuple[Input, Input] | None:
@@ -174,11 +178,23 @@ def coordinates(inputs: Sequence[Input]) -> tuple[Input, Input] | None:
 
 
 def _is_identifier(table: Table, position: int) -> bool:
-    if not is_named_like_identifier(table, position):
+    if table.kind(position) == "number" and _POSTAL_CODE.search(words_of(table.names[position])):
+        return True  # it names a place, so repeats are to be expected
+    if not (is_named_like_identifier(table, position) or _has_long_codes(table, position)):
         return False
     column = table.column(position)
     filled = column.cells.filter(column.values.is_not_null())
     return filled.n_unique() == len(filled)
+
+
+def _has_long_codes(table: Table, position: int) -> bool:
+    """Whether the cells are written with more digits than a float holds, like the numbers of cards and accounts."""
+    if table.matrix is not None or table.kind(position) != "number":
+        return False
+    cells = table.column(position).cells
+    if not re.match(_LONG_CODE, first_value(cells)):
+        return False
+    return matches(cells.cast(pl.String), _LONG_CODE).all()
 
 
 def _is_whole(table: Table, position: int) -> bool:
@@ -204,11 +220,23 @@ def _require_usable(table: Table, position: int, as_category: bool) -> None:
     kind, name = table.kind(position), quoted(table.names[position])
     if kind == "empty":
         raise Invalid("empty_column", f"Column {name} has no values, so it cannot be a feature.")
+    _refuse_odd_list(table, position)
     if kind == "other" or (kind == "embedding" and as_category):
         raise Invalid(
             "invalid_column",
             f"Column {name} cannot be this kind of feature. Features are numbers, categories or equally long lists of "
             "numbers.",
+        )
+
+
+def _refuse_odd_list(table: Table, position: int) -> None:
+    """Like a stray word among numbers, one short list must not put a whole embedding out of the fit."""
+    if table.kind(position) == "other" and (row := table.column(position).first_odd_list()) is not None:
+        lengths = table.column(position).values.list.len()
+        raise Invalid(
+            "invalid_column",
+            f"{cell(row, table.names[position])} has {counted(lengths[row], 'number')}, but most rows have "
+            f"{lengths.mode()[0]}. Correct it, leave it empty if it is missing, or fit with the column in `exclude`.",
         )
 
 

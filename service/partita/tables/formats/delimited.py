@@ -28,6 +28,8 @@ _BATCH_CELLS = 50_000
 _TEXT_BYTES, _NUMBER_BYTES = 48, 16  # of memory for a cell while it is read, beside its characters
 _LONGEST_LINE = 16 << 20
 
+csv.field_size_limit(_LONGEST_LINE)  # a cell may hold a document or a long embedding
+
 Line = tuple[int, list[str]]  # the line on which a record starts, counted from 1, and its fields
 
 
@@ -78,8 +80,8 @@ def _read(text: Source, encoding: str, options: ReadOptions, limits: ReadLimits)
 def _listed_numbers(frame: pl.DataFrame) -> int:
     """About how many numbers there are in columns of cells like `[0.1, 0.2]`."""
     texts = (cells for cells in frame if cells.dtype == pl.String and cells.count())
-    lists = (cells for cells in texts if first_value(cells).lstrip().startswith("["))
-    return sum(int(cells.str.count_matches(",", literal=True).cast(pl.Int64).sum()) for cells in lists)
+    lists = (cells for cells in texts if first_value(cells).lstrip().startswith(("[", "{")))
+    return sum(int(cells.str.count_matches(r"[, \r\n]+").cast(pl.Int64).sum()) for cells in lists)
 
 
 def _records(text: Source, dialect: Dialect) -> Generator[Line, None, None]:

@@ -19,6 +19,8 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}
 _HEAD_BYTES = 200_000
 _SAMPLE_LINES = 40
 _SAMPLE_CHARACTERS = 3_000
+# The marks and line ends inside it say nothing of the file's own, and may outnumber them.
+_QUOTED_CELL = re.compile(r"""(?<![^,;\t| \r\n])"(?:[^"]++|"")*+(?:"(?![^,;\t|\r\n])|(?<!\\)"(?= )|\Z)""")
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,16 @@ def find_dialect(utf8: Source, delimiter: str | None) -> Dialect:
 
 
 def _sniff(head: str) -> tuple[str, str, str | None]:
+    head = _QUOTED_CELL.sub('"text"', head)
     lines = re.split(r"[\r\n]+", head, maxsplit=_SAMPLE_LINES)[:_SAMPLE_LINES]
-    lines = [line[:_SAMPLE_CHARACTERS].strip(" ") for line in lines if line.strip()]
+    lines = [line.strip(" ") for line in lines if line.strip()]
     # A delimiter is on most lines, which the space in the name of a lone column is not.
     body = lines[1:] or lines
     marks = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in body) >= max(len(body), 1)]
-    sample = "\n".join(lines)
+    # Prose and lists are full of spaces, so they give way to any mark in the first line that is no decimal comma.
+    if lines and set(marks) & set(re.sub("(?<=[0-9]),(?=[0-9])", "", lines[0])) - {" "}:
+        marks = [mark for mark in marks if mark != " "]
+    sample = "\n".join(line[:_SAMPLE_CHARACTERS] for line in lines)
     sample = sample[: sample.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
     if len(marks) < 2 and "'" not in sample and '\\"' not in sample:
         return (marks or [","])[0], '"', None

@@ -1,13 +1,13 @@
 """From the cells of a text file or a sheet to a table."""
 
-import math
-
 import polars as pl
 
 from partita.errors import Notice
-from partita.tables.conventions import TOTAL_LABELS, Layout
+from partita.tables.conventions import Layout
+from partita.tables.formats.totals import total_lines
 from partita.tables.options import Origin
 from partita.tables.table import Table
+from partita.tables.wording import counted, listed
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -27,18 +27,13 @@ def table_of(rows: pl.DataFrame, layout: Layout, origin: Origin) -> Table:
         used = [at for at, name in enumerate(header) if name or not _blank(cells[at]).all()]
         cells, header = [cells[at] for at in used], tuple(header[at] for at in used)
     table = Table.from_cells(cells, header, origin, layout.notices)
-    label = next((str(series[-1]) for series in cells if series[-1] is not None), "").strip(" :")
-    if label.lower() not in TOTAL_LABELS or not _ends_in_sums(table):
+    if not (lines := total_lines(table)):
         return table
-    notice = Notice("total_row", f"The last line, labelled {label!r}, sums the others and is not counted as a row.")
-    return Table.from_cells([series[:-1] for series in cells], header, origin, (*table.notices, notice))
-
-
-def _ends_in_sums(table: Table) -> bool:
-    numbers = (column.values.cast(pl.Float64) for column in table.columns if column.kind == "number")
-    return table.n_rows > 2 and any(
-        values[-1] and math.isclose(values[-1], values[:-1].sum(), rel_tol=1e-3) for values in numbers
-    )
+    labels = [next(str(series[row]) for series in cells if series[row] is not None) for row in lines[:8]]
+    message = f"Totals and their notes are not rows. Skipped {counted(len(lines), 'line')}: {listed(labels)}."
+    is_row = pl.repeat(True, table.n_rows, eager=True).scatter(lines, False)
+    notices = (*table.notices, Notice("total_row", message))
+    return Table.from_cells([series.filter(is_row) for series in cells], header, origin, notices)
 
 
 def _blank(cells: pl.Series) -> pl.Series:

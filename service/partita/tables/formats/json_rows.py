@@ -58,6 +58,12 @@ def read_json_file(source: Source, limits: ReadLimits, origin: Origin) -> Table:
         lists = [value for value in rest.values() if isinstance(value, list)]
         if len(lists) == 1 and lists[0] and isinstance(lists[0][0], list | dict):
             return table_of(lists[0], limits, origin)  # rows in an envelope, such as {"items": [...]}
+        if rest and all(isinstance(value, dict) for value in rest.values()):
+            raise Invalid(
+                "invalid_data",
+                "The file is an object of objects, whose keys may name rows or columns. Send a list of rows; with "
+                'pandas, use to_json(orient="records").',
+            )
         return table_of(rest if len(lists) == len(rest) else [rest], limits, origin)
     names = rest.get("columns")
     if table.named or not isinstance(names, list) or len(names) != len(table.names):
