@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import mmap
 import os
 import sys
 from collections.abc import Iterator
@@ -14,9 +15,10 @@ from partita.settings import Settings
 # The interpreter, the libraries and the compiler, before any data arrives.
 BASELINE_BYTES = 400 << 20
 LEAST_USABLE_BYTES = 64 << 20
-# What is left of these two shares absorbs what the estimates miss.
+# What is left of these shares absorbs what the estimates miss.
 WORK_SHARE = 0.65
-CACHE_SHARE = 0.25
+CACHE_SHARE = 0.2
+TRANSIT_SHARE = 0.05
 OPEN_FILES = 65_536
 ASSUMED_MEMORY = 8 << 30  # where the system does not tell
 # Freed memory that is kept for the next work comes out of what the two shares leave.
@@ -32,12 +34,14 @@ class Resources:
     threads: int
     work_bytes: int
     cache_bytes: int
+    transit_bytes: int
 
     @classmethod
     def of(cls, settings: Settings) -> "Resources":
         memory = (settings.memory_limit or memory_limit()) // settings.workers
         usable = max(memory - BASELINE_BYTES, LEAST_USABLE_BYTES)
-        return cls(settings.threads or cpu_quota(), int(usable * WORK_SHARE), int(usable * CACHE_SHARE))
+        parts = (int(usable * share) for share in (WORK_SHARE, CACHE_SHARE, TRANSIT_SHARE))
+        return cls(settings.threads or cpu_quota(), *parts)
 
 
 def cpu_quota(root: Path = Path("/")) -> int:
@@ -81,6 +85,14 @@ def reuse_freed_memory(resources: Resources) -> None:
             mallopt(_M_ARENA_MAX, 1)
             mallopt(_M_MMAP_THRESHOLD, min(kept // 2, LARGEST_KEPT_BLOCK))
             mallopt(_M_TRIM_THRESHOLD, kept)
+
+
+def return_freed_memory(accounted: int) -> None:
+    """If the process holds more than `accounted` bytes, hand back the gaps in glibc's heap, which polars cannot use."""
+    match _numbers(Path("/proc/self/statm")):
+        case [_, resident, mapped, *_] if (resident - mapped) * mmap.PAGESIZE > accounted:
+            with suppress(AttributeError):  # musl
+                ctypes.CDLL(None).malloc_trim(0)
 
 
 def _control_groups(root: Path, controller: str) -> Iterator[Path]:

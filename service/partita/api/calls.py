@@ -1,19 +1,21 @@
 """The one way in which a request's rows are read and its work is run, off the event loop."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Generic
 
 from fastapi import Request, Response
 
+from partita.api.large_answer import PIECE_BYTES, LargeAnswer
 from partita.api.options import SomeOptions
 from partita.api.reading import minding_line_ends, read_request
 from partita.api.upload import Upload, receive_upload
 from partita.jobs import Runtime, Work
 from partita.operations.context import Context
 from partita.tables import Table
+
+# Readers work through a body in pieces, and parse the first before they can estimate the whole.
+_PIECE_GROWTH, _MOST_FOR_A_PIECE = 16, 96 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ async def with_rows(
 ) -> Response:
     """Receive the body; then parse it and `respond` in a thread, under the memory budget."""
     runtime = runtime_of(request)
-    received = await receive_upload(request, runtime.settings)
+    received = await receive_upload(request, runtime)
 
     def task(work: Work) -> Response:
         with minding_line_ends(received):
@@ -51,9 +53,21 @@ async def with_rows(
 
 
 async def with_upload(request: Request, upload: Upload, task: Callable[[Work], Response]) -> Response:
-    """Run `task` in a thread until it ends or the caller hangs up, and then discard the upload."""
+    """`in_thread`, with the memory to start reading the upload, which is then discarded."""
+    piece = min(_PIECE_GROWTH * upload.size, _MOST_FOR_A_PIECE, runtime_of(request).budget.capacity // 6)
     try:
-        return await runtime_of(request).runner.run(task, upload.size, request.receive)
+        return await in_thread(request, task, max(upload.size, piece))
     finally:
-        if isinstance(upload.source, Path):
-            await asyncio.to_thread(upload.discard)
+        await upload.discard()
+
+
+async def in_thread(request: Request, task: Callable[[Work], Response], memory: int) -> Response:
+    """Run `task` once `memory` is free, until it ends or the caller hangs up."""
+    runtime = runtime_of(request)
+
+    def answer(work: Work) -> Response:
+        response = task(work)
+        is_large = len(response.body) > PIECE_BYTES
+        return LargeAnswer(response, runtime.transit, runtime.settings.spool_dir) if is_large else response
+
+    return await runtime.runner.run(answer, memory, request.receive)

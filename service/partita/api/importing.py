@@ -31,7 +31,7 @@ IMPORT_REQUEST = {
 
 async def receive_model(request: Request) -> Response:
     runtime = runtime_of(request)
-    upload = await receive_upload(request, runtime.settings)
+    upload = await receive_upload(request, runtime)
 
     def task(work: Work) -> Response:
         if upload.size > (limit := runtime.settings.max_json_bytes):

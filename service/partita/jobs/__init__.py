@@ -3,5 +3,6 @@
 from partita.jobs.budget import Work
 from partita.jobs.queue import Handler, JobResult
 from partita.jobs.runtime import Runtime
+from partita.jobs.transit import Transit
 
-__all__ = ["Handler", "JobResult", "Runtime", "Work"]
+__all__ = ["Handler", "JobResult", "Runtime", "Transit", "Work"]

@@ -75,13 +75,16 @@ class Budget:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def grant(self, work: Work, nbytes: int) -> None:
-        if work.reserved + nbytes > self._large_limit:
+    def require_possible(self, nbytes: int) -> None:
+        if nbytes > self._large_limit:
             raise TooLarge(
                 "memory_limit",
-                f"This needs about {(work.reserved + nbytes) >> 20} MiB of memory, and the server has "
+                f"This needs about {nbytes >> 20} MiB of memory, and the server has "
                 f"{self._large_limit >> 20} MiB for one request. Send less data, or give the server more memory.",
             )
+
+    def grant(self, work: Work, nbytes: int) -> None:
+        self.require_possible(work.reserved + nbytes)
         with self._changed:
             self._waiting[work] = nbytes
             try:

@@ -14,7 +14,8 @@ from partita.errors import PartitaError
 from partita.jobs.budget import Budget
 from partita.jobs.queue import Handler, JobQueue
 from partita.jobs.runner import Runner
-from partita.resources import Resources
+from partita.jobs.transit import Transit
+from partita.resources import BASELINE_BYTES, Resources, return_freed_memory
 from partita.settings import Settings
 from partita.store import open_store
 
@@ -30,6 +31,7 @@ class Runtime:
         self.settings = settings
         self.resources = Resources.of(settings)
         self.budget = Budget(self.resources.work_bytes, settings.max_queue)
+        self.transit = Transit(self.resources.transit_bytes)
         self.store = open_store(settings)
         self.runner = Runner(self.budget, settings.max_queue)
         self.jobs = JobQueue(self.store, self.budget, handlers, settings.job_slots)
@@ -72,6 +74,7 @@ class Runtime:
         return [
             self._repeat([self.store.catch_up], TICK_SECONDS, self._stopped),
             self._repeat([self.jobs.renew_leases, self.jobs.start_waiting_jobs], TICK_SECONDS, self.jobs.wake),
+            self._repeat([self._return_freed_memory], TICK_SECONDS, self._stopped),
             self._repeat([self.store.sweep, self._sweep_spool], SWEEP_SECONDS, self._stopped),
         ]
 
@@ -91,6 +94,9 @@ class Runtime:
         gc.freeze()  # or every full collection would walk the compiler's objects, and stall all requests
         self.ready = True
         logger.info("Ready.", extra={"warm_up_ms": round((time.monotonic() - started) * 1000)})
+
+    def _return_freed_memory(self) -> None:
+        return_freed_memory(BASELINE_BYTES + self.resources.cache_bytes + self.budget.reserved)
 
     def _sweep_spool(self) -> None:
         """Remove the uploads that a killed worker left behind."""

@@ -104,7 +104,7 @@ async def model_ready(id: ModelReference) -> ModelReadiness:
 async def infer(request: Request, id: ModelReference, model: StoredModel) -> Response:
     """What `predict` gives, for the tensor `points`. Its columns are the model's, in their order."""
     runtime = runtime_of(request)
-    upload = await receive_upload(request, runtime.settings)
+    upload = await receive_upload(request, runtime)
 
     def task(work: Work) -> Response:
         limits = read_limits(runtime.settings, work)

@@ -6,12 +6,13 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from partita.api import examples
 from partita.api.answers import download_response, json_response, model_fields
-from partita.api.calls import with_rows
+from partita.api.calls import in_thread, with_rows
 from partita.api.describe import LOCATION, also_as, takes_rows
 from partita.api.fitting import fit_or_submit, update_and_store
 from partita.api.importing import IMPORT_REQUEST, receive_model
 from partita.api.negotiation import LABEL_FORMATS, MEDIA_TYPES, wanted_format
 from partita.api.parameters import PAGE_SIZE, Cursor, Limit, ModelReference, StoredModel, TheStore
+from partita.jobs import Work
 from partita.operations.keep import delete_by_id, stored_labels
 from partita.schemas.document import ModelDocument
 from partita.schemas.fit import FitOptions, UpdateOptions
@@ -32,6 +33,7 @@ Key = Annotated[
     ),
 ]
 _CREATED = {"description": "The new model."} | LOCATION
+_TEXT_GROWTH = 2  # a model's JSON and one copy of it, against the model in memory
 
 
 @router.post(
@@ -66,9 +68,9 @@ async def import_model(request: Request) -> Response:
 
 
 @router.get("/{id}", response_model=ModelInfo)
-def get_model(model: StoredModel) -> Response:
+async def get_model(request: Request, model: StoredModel) -> Response:
     """The model, without the labels of its training rows."""
-    return json_response(model_fields(model))
+    return await in_thread(request, lambda _: json_response(model_fields(model)), _TEXT_GROWTH * model.nbytes)
 
 
 @router.delete("/{id}", status_code=204)
@@ -101,6 +103,10 @@ async def update_model(request: Request, id: ModelReference) -> Response:
 
 
 @router.get("/{id}/export", response_model=ModelDocument)
-def export_model(model: StoredModel) -> Response:
+async def export_model(request: Request, model: StoredModel) -> Response:
     """The model as versioned JSON, for `POST /v1/models/import`. The training rows' labels stay behind."""
-    return download_response(Download(model.to_json(), MEDIA_TYPES["json"]), f"{model.name or model.id}.json")
+
+    def export(_: Work) -> Response:
+        return download_response(Download(model.to_json(), MEDIA_TYPES["json"]), f"{model.name or model.id}.json")
+
+    return await in_thread(request, export, _TEXT_GROWTH * model.nbytes)
