@@ -7,6 +7,7 @@ import numpy as np
 from fastapi import Request, Response
 
 from partita.api.calls import Call
+from partita.api.label_text import label_text
 from partita.api.negotiation import MEDIA_TYPES, ROW_FORMATS, wanted_format
 from partita.api.npz import npz_response
 from partita.core.arrays import Labels
@@ -119,6 +120,9 @@ def _pieces(fields: dict[str, Any]) -> Iterator[bytes | memoryview]:
         yield (b"," if position else b"{") + dump_json(name) + b":"
         if not isinstance(value, np.ndarray) or value.size <= _SLICE:
             yield dump_json(value)
+            continue
+        if text := label_text(value):
+            yield from (b"[", text, b"]")
             continue
         step = max(1, _SLICE * len(value) // value.size)
         for start in range(0, len(value), step):

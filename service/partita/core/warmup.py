@@ -18,6 +18,7 @@ from partita.core.silhouette import EXACT_ROWS
 from partita.core.spec import FitSpec
 from partita.kernels.ranges import widen_ranges
 from partita.kernels.rows import frozen
+from partita.kernels.spelling import spell_labels
 
 _FITS: list[tuple[int, int, Algorithm, Metric]] = [
     (40, 2, "kmeans", "euclidean"),
@@ -40,3 +41,4 @@ def warm() -> None:
         silhouette_values(rng.random((n, 2)), np.arange(n, dtype=np.int32) % 2, 2, "euclidean", Control())
     for dtype in (np.float32, np.float64):
         widen_ranges(frozen(np.zeros(1, dtype)), *np.zeros((3, 1)))
+    spell_labels(frozen(np.zeros(0, np.int32)), *np.zeros((2, 1), np.int64), np.zeros(1, np.uint8))
