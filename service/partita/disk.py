@@ -8,7 +8,7 @@ from typing import Any
 
 # A longer write makes Linux take fresh huge pages, which in a virtual machine can be ten times slower.
 _PIECE = 1 << 20
-_WRITE_BACK = 4 << 20
+_STRETCH = 4 << 20
 
 
 def appending(path: Path, *, will_sync: bool = False) -> io.BufferedWriter:
@@ -25,10 +25,12 @@ class _InPieces(io.FileIO):
 
     def write(self, data: Any) -> int:
         piece, start = memoryview(data)[:_PIECE], self.tell()
-        # Both are only hints, which not every system takes. A full disk shows in the write itself.
+        # Both calls are only hints, which not every system takes. A full disk shows in the write itself.
         with suppress(AttributeError, OSError):
             os.posix_fallocate(self.fileno(), start, len(piece))  # else the file system books each 4 kB on its own
-            done = start - start % _WRITE_BACK
-            if self._will_sync and done and start - done < _PIECE:
-                os.posix_fadvise(self.fileno(), done - _WRITE_BACK, _WRITE_BACK, os.POSIX_FADV_DONTNEED)
-        return super().write(piece)
+        written = super().write(piece)
+        filled = (start + written) // _STRETCH * _STRETCH
+        if self._will_sync and filled > start:
+            with suppress(AttributeError, OSError):  # Linux starts to write such pages back, and keeps them meanwhile
+                os.posix_fadvise(self.fileno(), filled - _STRETCH, _STRETCH, os.POSIX_FADV_DONTNEED)
+        return written

@@ -2,7 +2,6 @@
 
 import gzip
 import socket
-import time
 
 import numpy as np
 import orjson
@@ -11,6 +10,7 @@ import pytest
 from partita.api.upload import MEMORY_BYTES
 from partita.schemas.models import Clustering, FittedModel
 from tests.api.calls import CSV, JSON, NPY, PAIRS, answer, blobs, cluster, npy, post, refusal
+from tests.waiting import eventually
 
 TEXT = b"x,y\n0,0\n0,1\n10,0\n10,1\n"
 BODY = orjson.dumps({"data": PAIRS})
@@ -104,24 +104,18 @@ def test_a_large_body_passes_through_the_disk_and_leaves_nothing(make_client):
     for request in ({"content": in_pieces(npy(rows), 100_000)}, {"files": {"file": ("rows.npy", npy(rows))}}):
         assert np.array_equal(client.post("/v1/cluster?k=3", **request).json()["labels"], groups)
     refusal(client.post("/v1/cluster?k=0", content=npy(rows)), 422)
-    assert not list(client.app.state.runtime.settings.spool_dir.iterdir())
+    eventually(lambda: not list(client.app.state.runtime.settings.spool_dir.iterdir()))
 
 
 def test_an_abandoned_upload_leaves_nothing(make_client):
     client = make_client(store="sqlite")
     spool = client.app.state.runtime.settings.spool_dir
 
-    def wait_until_spool_has(count):
-        deadline = time.monotonic() + 30
-        while len(list(spool.iterdir())) != count:
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-
     with socket.create_connection((client.base_url.host, client.base_url.port)) as connection:
         connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999\r\n\r\n")
         connection.sendall(b"1\n" * MEMORY_BYTES)
-        wait_until_spool_has(1)
-    wait_until_spool_has(0)
+        eventually(lambda: list(spool.iterdir()))
+    eventually(lambda: not list(spool.iterdir()))
     assert client.get("/v1/datasets").json()["items"] == []
 
 
@@ -160,6 +154,6 @@ def test_a_large_npy_outlives_its_upload_and_its_server(make_client, pack):
     rows = np.arange(1_200_000.0).reshape(-1, 4)
     dataset = make_client(store="sqlite").post("/v1/datasets", content=pack(npy(rows))).json()
     other = make_client(store="sqlite")
-    assert not list(other.app.state.runtime.settings.spool_dir.iterdir())
+    eventually(lambda: not list(other.app.state.runtime.settings.spool_dir.iterdir()))
     found = other.post("/v1/cluster", json={"dataset_id": dataset["id"], "k": 1}).json()
     assert found["centers"][0] == pytest.approx(rows.mean(axis=0), rel=1e-12)

@@ -38,11 +38,18 @@ def context_of(runtime: Runtime, work: Work) -> Context:
 
 
 async def with_rows(
-    request: Request, schema: type[SomeOptions], respond: Callable[[Call[SomeOptions]], Response]
+    request: Request,
+    schema: type[SomeOptions],
+    respond: Callable[[Call[SomeOptions]], Response],
+    *,
+    will_store: bool = False,
 ) -> Response:
-    """Receive the body; then parse it and `respond` in a thread, under the memory budget."""
+    """Receive the body; then parse it and `respond` in a thread, under the memory budget.
+
+    If `respond` `will_store` the rows, they may start for the disk while they arrive.
+    """
     runtime = runtime_of(request)
-    received = await receive_upload(request, runtime)
+    received = await receive_upload(request, runtime, will_store=will_store)
 
     def task(work: Work) -> Response:
         with minding_line_ends(received):
@@ -58,7 +65,7 @@ async def with_upload(request: Request, upload: Upload, task: Callable[[Work], R
     try:
         return await in_thread(request, task, max(upload.size, piece))
     finally:
-        await upload.discard()
+        upload.discard()
 
 
 async def in_thread(request: Request, task: Callable[[Work], Response], memory: int) -> Response:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 import xxhash
@@ -14,6 +15,7 @@ from partita.api.multipart import FormReader
 from partita.disk import appending
 from partita.errors import Canceled, StorageFull
 from partita.jobs import Runtime
+from partita.tables.formats.npy import NPY
 
 MEMORY_BYTES = 4 * 2**20
 LEAST_MEMORY_BYTES = 2**16  # what the HTTP server buffers for each connection anyway
@@ -22,14 +24,14 @@ LEAST_MEMORY_BYTES = 2**16  # what the HTTP server buffers for each connection a
 class Upload:
     """A raw body, or the `file` of a form. Whoever receives one must `discard` it."""
 
-    def __init__(self, content_type: str, runtime: Runtime, has_key: bool) -> None:
+    def __init__(self, content_type: str, runtime: Runtime, has_key: bool, will_store: bool = False) -> None:
         self.media_type = content_type.partition(";")[0].strip().lower()
         self.filename: str | None = None
         self.fields: list[tuple[str, str]] = []
         self.is_form = self.media_type == "multipart/form-data"
         self.size = 0
         self.source: bytes | Path = b""
-        self._runtime = runtime
+        self._runtime, self._will_store = runtime, will_store
         self._give_room_back: Callable[[], object] | None = None
         # It only tells apart the bodies sent under one key, so a quick hash will do.
         self._hasher = xxhash.xxh3_128() if has_key else None
@@ -45,11 +47,11 @@ class Upload:
         assert self._hasher is not None
         return (xxhash.xxh3_128(self.source) if isinstance(self.source, bytes) else self._hasher).hexdigest()
 
-    async def discard(self) -> None:
+    def discard(self) -> None:
         if self._give_room_back:
             self._give_room_back()
-        if isinstance(self.source, Path):
-            await asyncio.to_thread(self.source.unlink, missing_ok=True)
+        if isinstance(self.source, Path):  # freeing a large file takes a while, which the answer need not wait for
+            asyncio.get_running_loop().run_in_executor(None, partial(self.source.unlink, missing_ok=True))
 
     async def fill(self, chunks: AsyncIterator[bytes], length: int | None) -> None:
         """`length` is what the request declares. When many arrive at once, small ones go to the disk too."""
@@ -88,18 +90,19 @@ class Upload:
                 descriptor, name = tempfile.mkstemp(prefix="upload-", dir=self._runtime.settings.spool_dir)
                 os.close(descriptor)
                 self.source = Path(name)
-            with appending(self.source) as file:
+                self._will_store &= batch[0].startswith(NPY)  # only an npy is stored as it came
+            with appending(self.source, will_sync=self._will_store) as file:
                 file.writelines(batch)
         except OSError as error:
             raise StorageFull("storage_full", f"The server cannot hold this upload: {error.strerror}.") from error
 
 
-async def receive_upload(request: Request, runtime: Runtime) -> Upload:
+async def receive_upload(request: Request, runtime: Runtime, *, will_store: bool = False) -> Upload:
     headers = dict(request.scope["headers"])
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     length = int(declared) if (declared := headers.get(b"content-length", b"")).isdigit() else None
     runtime.budget.require_possible(length or 0)  # rather than after a long upload
-    upload = Upload(content_type, runtime, b"idempotency-key" in headers)
+    upload = Upload(content_type, runtime, b"idempotency-key" in headers, will_store)
     try:
         if upload.is_form:
             form = FormReader(content_type)
@@ -108,7 +111,7 @@ async def receive_upload(request: Request, runtime: Runtime) -> Upload:
         else:
             await upload.fill(request.stream(), length)
     except BaseException as error:
-        await upload.discard()
+        upload.discard()
         if isinstance(error, ClientDisconnect):
             raise Canceled("canceled", "The caller hung up during the upload.") from None
         raise

@@ -30,7 +30,7 @@ async def create_dataset(request: Request) -> Response:
 
     With `uri`, Parquet files on the server are used where they lie, for fits and predictions of any size.
     """
-    return await with_rows(request, DatasetOptions, _respond)
+    return await with_rows(request, DatasetOptions, _respond, will_store=True)
 
 
 @router.get("")

@@ -62,7 +62,7 @@ def _of_complete(matrix: Array) -> Summary | None:
     lanes[0], lanes[1], lanes[2] = np.inf, -np.inf, 0
     dtype = np.float32 if matrix.dtype == np.float32 else np.float64
     for block in row_blocks(rows, columns):
-        if not widen_ranges(frozen(np.require(matrix[block], dtype, "CA").ravel()), *lanes.reshape(3, -1)):
+        if not widen_ranges(frozen(np.require(matrix[block], dtype, ["C", "A"]).ravel()), *lanes.reshape(3, -1)):
             return None
     return Summary(np.full(columns, float(rows)), lanes[2].sum(0) / rows, lanes[0].min(0), lanes[1].max(0), None)
 
