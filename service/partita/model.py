@@ -60,6 +60,11 @@ class Model:
         return self.training.algorithm in MEDOID_ALGORITHMS
 
     @property
+    def trim(self) -> float:
+        trim = self.training.params.get("trim")  # of an imported model, anything
+        return trim if isinstance(trim, float) and 0 < trim < 1 else 0.0
+
+    @property
     def nbytes(self) -> int:
         """Roughly the memory it takes, with its assigner."""
         history = len(self.training.history or ()) + (self.training.medoid_rows is not None)

@@ -182,3 +182,13 @@ def test_a_job_makes_the_same_model(client):
     assert client.get(f"/v1/models/{job['model_id']}").json()["centers"] == fit(client, **options)["centers"]
     assert post(client, "/v1/models", headers, **options).json()["id"] == job["id"]
     refusal(post(client, "/v1/models", {"Prefer": "respond-async"}, data=rows, k=3, k_max=4), 422)
+
+
+def test_a_trimmed_model_trims_its_updates(client):
+    rows = [*np.linspace(-1, 1, 20).tolist(), *np.linspace(9, 11, 20).tolist(), 500]
+    old = client.post("/v1/models", json={"data": rows, "k": 2, "trim": 0.03}).json()
+    new = client.post(f"/v1/models/{old['id']}/update", json={"data": rows}).json()
+    assert np.allclose(new["centers"], [[0], [10]])
+    assert [new["sse"], new["cost"]] == pytest.approx([2 * old["sse"], 2 * old["cost"]])
+    answer = client.post(f"/v1/models/{new['id']}/predict", json={"data": [10.5, 30], "anomalies": True}).json()
+    assert answer["is_anomaly"] == [False, True]

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from partita.core.update import update_centers
+from partita.core.arrays import Floats
+from partita.core.assign import tally
+from partita.core.control import Control
+from partita.core.trimming import trimmed_weights
+from partita.core.update import Updated, update_centers
 from partita.errors import Invalid
-from partita.model import lifetime, new_id
+from partita.model import Model, lifetime, new_id
 from partita.operations.anomalies import root_mean_square
 from partita.operations.context import Context, Rows
 from partita.operations.features import features_for
@@ -16,6 +20,7 @@ from partita.operations.sampling import Refined, stored_sample
 from partita.schemas.common import MODEL_ID_PREFIX
 from partita.schemas.fit import UpdateOptions
 from partita.schemas.models import Training
+from partita.tables import Features
 
 _INHERITED = {"algorithm", "n_iter", "converged", "seed", "params"}
 
@@ -30,21 +35,11 @@ def update(context: Context, reference: str, rows: Rows, options: UpdateOptions)
     if not len(features.matrix):
         raise Invalid("no_rows", "Every row is left out for its missing cells, so there is nothing to learn from.")
     context.reserve(features.matrix.nbytes)
-    new = update_centers(
-        features.matrix,
-        features.weights,
-        old.centers,
-        old.cluster_weights,
-        old.cluster_sse,
-        old.radii,
-        old.metric,
-        context.control,
-    )
-    sse = float(new.cluster_sse.sum())
+    new, cost, spreads = _learnt(old, features, context.control)
     training = old.training.model_dump(include=_INHERITED) | {
         "n_rows": old.training.n_rows + features.n_rows,
-        "sse": sse,
-        "cost": sse,
+        "sse": float(new.cluster_sse.sum()),
+        "cost": cost,
         "source": source_of(rows.table),
         "warnings": features.warnings,
         "fit_ms": milliseconds_since(started),
@@ -62,7 +57,26 @@ def update(context: Context, reference: str, rows: Rows, options: UpdateOptions)
         cluster_weights=new.cluster_weights,
         cluster_sse=new.cluster_sse,
         radii=new.radii,
-        spreads=root_mean_square(new.cluster_sse, new.cluster_weights),
+        spreads=spreads,
         training=Training.model_validate(training, from_attributes=True),
     )
     return Refined(model, rows.table, features, new.labels, new.distances, earlier=stored_sample(context, old))
+
+
+def _learnt(old: Model, rows: Features, control: Control) -> tuple[Updated, float, Floats]:
+    """The new state, cost and spreads. A model that was trimmed trims each batch, by distance to its centres."""
+    matrix, pulls = rows.matrix, rows.weights
+    if old.trim:
+        pulls = trimmed_weights(old.assigner.nearest(matrix, control)[1], pulls, old.trim)
+    new = update_centers(
+        matrix, pulls, old.centers, old.cluster_weights, old.cluster_sse, old.radii, old.metric, control
+    )
+    if pulls is None or not old.trim:
+        return new, float(new.cluster_sse.sum()), root_mean_square(new.cluster_sse, new.cluster_weights)
+    # The cost and the spreads leave trimmed rows out; the SSE and the clusters' weights count them.
+    added = np.maximum(new.cluster_sse - old.cluster_sse, 0)
+    earlier = old.spreads * root_mean_square(old.cluster_weights, new.cluster_weights)
+    spreads = np.hypot(earlier, root_mean_square(added, new.cluster_weights))
+    cut = tally(new.labels, new.distances, (1 if rows.weights is None else rows.weights) - pulls, old.k, old.metric)
+    new = new._replace(cluster_sse=new.cluster_sse + cut.sse, cluster_weights=new.cluster_weights + cut.weights)
+    return new, old.training.cost + float(added.sum()), spreads

@@ -47,9 +47,7 @@ def curve_of(model: Model, sample: Sample, control: Control) -> Curve:
 
     sampled, weights, costs = Points(rows), proportions(masses[drawn]) * model.cluster_weights.sum(), {}
     for k in _around(model.k, most):
-        spec = FitSpec(
-            k, "kmedoids" if model.uses_medoids else "kmeans", "fast", metric=model.metric, trim=_trim(model)
-        )
+        spec = FitSpec(k, "kmedoids" if model.uses_medoids else "kmeans", "fast", metric=model.metric, trim=model.trim)
         costs[k] = fit(sampled, spec, weights, control).cost
     source = "all rows" if sample.is_all_of(model) else f"a sample of {len(rows):,} rows, scaled to all rows"
     note = f"Quick fits of {source}. Look for the k after which the curve flattens."
@@ -62,8 +60,3 @@ def _around(k: int, most: int) -> list[int]:
     """Evenly spaced up to about twice k, and k among them."""
     step = max(1, 2 * k // _POINTS)
     return list(range(k % step or step, min(max(2 * k, _POINTS), most) + 1, step))
-
-
-def _trim(model: Model) -> float:
-    trim = model.training.params.get("trim")
-    return trim if isinstance(trim, float) and 0 < trim < 1 and not model.parent_id else 0.0
