@@ -84,6 +84,21 @@ def test_years_and_wavelengths_name_columns(header):
     assert numbers(f"{header}\n" + "FR,1950.5,2.5,0.5\n" * 4) == [[1950.5, 2.5, 0.5]] * 4
 
 
+@pytest.mark.parametrize(
+    "header", ["shop,101,205,317,400", "shop,1,2,3,4", "shop,202411,202412,202501,202502", "id,400.5,401.7,402.9,404"]
+)
+def test_a_pivot_tables_codes_name_columns(header):
+    body = "a,5,30,9,7\nb,4,10,0,8\nc,2,20,2,7\n"
+    assert read(f"{header}\n{body}").names == tuple(header.split(","))
+    assert read(f"z,3,6,11,40\n{body}").n_rows == 4
+
+
+def test_one_year_and_rs_numbered_columns_are_headers():
+    assert numbers("land,2023\na,50\nb,4\nc,7\n") == [[50], [4], [7]]
+    assert numbers('"","1","2"\n"1",5,3\n"2",4,1\n') == [[5, 3], [4, 1]]
+    assert numbers(",101,108\n101,0,7\n108,7,0\n", metric="precomputed") == [[0, 7], [7, 0]]
+
+
 def test_a_data_frames_numbered_columns_above_whole_numbers():
     matrix = np.random.default_rng(0).integers(50, 99, (20, 4))
     assert numbers(pd.DataFrame(matrix).to_csv(index=False)) == matrix.tolist()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -235,32 +235,43 @@ def _is_header(first: Record, below: Sequence[Record], missing: set[str]) -> boo
 
 def _could_be_names(numbers: Sequence[str]) -> bool:
     """Whether these are whole like years and codes, or run in order like wavelengths and doses."""
-    if not all(re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text) for text in numbers):
+    if len(values := _plain_numbers(numbers)) < len(numbers):
         return False
-    values = [float(text.replace(",", ".")) for text in numbers]
     in_order = values in (sorted(set(values)), sorted(set(values), reverse=True))
     return all(text.isdigit() for text in numbers) if len(values) < 3 else in_order
 
 
 def _are_column_numbers(first: Record, below: Sequence[Record]) -> bool:
-    """Whether these are years, wavelengths, or 0, 1, 2 as data frames name their columns, above other sorts of cell."""
+    """Whether these are years, codes, wavelengths or 0, 1, 2, above cells of another sort."""
     places = [at for at, text in enumerate(first) if _is_number(text)]
-    if len(places) < 2 or not all(re.fullmatch("[0-9]{1,5}", first[at]) for at in places):
+    labels = _plain_numbers(first[at] for at in places)
+    cells = [record[at] for record in below for at in places if at < len(record)]
+    under = _plain_numbers(cells)
+    if not labels or len(labels) < len(places) or min(labels) < 0:
         return False
-    labels = [int(first[at]) for at in places]
     steps = {after - before for before, after in pairwise(labels)}
-    under = [record[at] for record in below for at in places if at < len(record) and record[at]]
-    wholes = [int(text) for text in under if re.fullmatch("-?[0-9]{1,18}", text)]
-    in_order = min(steps) > 0 or max(steps) < 0 or places[0] > 0  # or repeated under merged cells, beside a word
-    if all(label in _YEARS for label in labels) and in_order and (len(labels) > 2 or steps <= {1, -1, 5, 10}):
+    rises, has_corner = all(step > 0 for step in steps), places[0] > 0
+    are_years = all(label in _YEARS for label in labels)
+    if are_years and steps and (steps <= {1, -1, 5, 10} or (len(labels) > 2 and (rises or has_corner))):
         # Some of the values below may look like years too.
-        return 2 * sum(bool(re.match(r"(1[7-9]|2[0-2])[0-9]{2}([.,]|$)", text)) for text in under) <= len(under)
-    counts_from_zero = labels[0] == 0 and steps == {1}
-    if counts_from_zero and not first[0] and below[0][0] == "0":  # a data frame with its index
-        return True
-    if len(below) < 3 or not under or len(steps) > 1 or steps == {0}:
+        return 2 * sum(1700 <= value < 2300 for value in under) <= len(under)
+    counts = labels[0] in (0, 1) and steps == {1}
+    if not first[0] and len(labels) > 1:  # a data frame's index, numbered like its columns
+        index = _plain_numbers(record[0] for record in below)
+        if index[:1] == labels[:1] and (counts or index[:3] == labels[:3]):
+            return True
+    if len(below) < 3 or not under or not rises:
         return False
-    if not wholes:
-        return counts_from_zero or len(labels) > 2
-    lie_apart = min(wholes) - labels[-1] > (max(wholes) - min(wholes)) / 2
-    return counts_from_zero and len(labels) > 2 and len(below) > 5 and len(wholes) == len(under) and lie_apart
+    are_even = len(steps) == 1 and all(first[at].isdigit() for at in places)
+    if are_even and not any(text.lstrip("-").isdigit() for text in cells) and (len(labels) > 2 or labels[0] == 0):
+        return True
+    spread = max(under) - min(under)
+    if has_corner:  # as in a pivot table
+        lie_above = labels[0] - max(under) > spread and (len(labels) > 2 or (are_years and max(under) < 1000))
+        return lie_above or (counts and len(labels) > 3 and max(under) > 2 * labels[-1])
+    return counts and labels[0] == 0 and len(labels) > 2 and len(below) > 5 and min(under) - labels[-1] > spread / 2
+
+
+def _plain_numbers(texts: Iterable[str]) -> list[float]:
+    plain = (text for text in texts if re.fullmatch(r"-?[0-9]{0,20}[.,]?[0-9]{1,20}([eE][+-]?[0-9]{1,2})?", text))
+    return [float(text.replace(",", ".")) for text in plain]
