@@ -5,7 +5,7 @@ import pytest
 
 from partita.errors import Conflict, Invalid, NotFound
 from partita.store import IdempotencyKey, Receipt, Repeated, Superseded
-from partita.store.cache import Cache
+from partita.store.cache import MAX_ENTRIES, Cache
 from tests.store.records import cells, new_dataset, new_model
 
 all_stores = pytest.mark.parametrize("connect", ["sqlite", "postgres", "memory"], indirect=True)
@@ -140,12 +140,26 @@ def test_eviction_loses_nothing(store):
     assert 0 < store.cache.nbytes <= 40_000
 
 
-def test_a_value_read_before_a_delete_is_not_cached_after_it():
+@pytest.mark.parametrize(
+    ("deletes", "kept"),
+    [([["a"]], None), ([None], None), ([["a"], map(str, range(MAX_ENTRIES))], None), ([["b"], ["c"]], "value")],
+    ids=["it", "everything", "it, long ago", "others"],
+)
+def test_a_value_read_before_its_own_delete_is_not_cached_after_it(deletes, kept):
     cache = Cache(100)
     generation = cache.generation
-    cache.forget(["a"])
-    cache.put("a", "model", "stale", 1, generation)
-    assert cache.get("a", "model") is None
+    for subjects in deletes:
+        cache.forget(subjects)
+    cache.put("a", "model", "value", 1, generation)
+    assert cache.get("a", "model") == kept
+    cache.put("a", "model", "new", 1, cache.generation)
+    assert cache.get("a", "model") == "new"
+
+
+def test_what_is_derived_while_its_owner_is_deleted_is_not_kept(store):
+    (model_id,) = put_models(store, 1)
+    assert store.derived(model_id, "plot", lambda: store.delete_model(model_id) or "late", len) == "late"
+    assert store.cache.nbytes == 0
 
 
 def test_derived_values_are_built_once_and_go_with_their_owner(store):

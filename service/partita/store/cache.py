@@ -25,6 +25,9 @@ class Cache:
         self.nbytes = 0
         self.generation = 0
         self._entries: OrderedDict[tuple[str, Hashable], tuple[Any, int]] = OrderedDict()
+        # The generation in which each subject was last forgotten. For those not listed it is `_horizon` at the latest.
+        self._forgotten: OrderedDict[str, int] = OrderedDict()
+        self._horizon = 0
         self._lock = threading.Lock()
 
     def get(self, subject: str, part: Hashable) -> Any:
@@ -39,10 +42,10 @@ class Cache:
         with self._lock:
             return [entry[0] for key, entry in self._entries.items() if key[1] == part]
 
-    def put(self, subject: str, part: Hashable, value: object, nbytes: int, generation: int | None = None) -> None:
-        """Keep `value`, unless something was forgotten since `generation`: it may have been this."""
+    def put(self, subject: str, part: Hashable, value: object, nbytes: int, generation: int) -> None:
+        """Keep `value`, unless its subject has been forgotten since `generation`, from before the value was read."""
         with self._lock:
-            if nbytes > self.capacity or generation not in (None, self.generation):
+            if nbytes > self.capacity or generation < self._forgotten.get(subject, self._horizon):
                 return
             self._drop((subject, part))
             self._entries[subject, part] = value, nbytes
@@ -59,6 +62,14 @@ class Cache:
             self.generation += 1
             for key in [key for key in self._entries if gone is None or key[0] in gone]:
                 self._drop(key)
+            if gone is None:
+                self._forgotten.clear()
+                self._horizon = self.generation
+            for subject in gone or ():
+                self._forgotten[subject] = self.generation
+                self._forgotten.move_to_end(subject)
+            while len(self._forgotten) > MAX_ENTRIES:
+                self._horizon = self._forgotten.popitem(last=False)[1]
 
     def _drop(self, key: tuple[str, Hashable]) -> None:
         self.nbytes -= self._entries.pop(key, (None, 0))[1]

@@ -189,8 +189,8 @@ class Store:
         """What `build` makes from a model or dataset, kept while there is room and the owner exists."""
         value = self.cache.get(owner_id, ("derived", key))
         if value is None:
-            value = build()
-            self.cache.put(owner_id, ("derived", key), value, size_of(value))
+            generation, value = self.cache.generation, build()
+            self.cache.put(owner_id, ("derived", key), value, size_of(value), generation)
         return value
 
     def catch_up(self) -> None:
