@@ -46,6 +46,8 @@ class Journal(logging.Handler):
         if record.name.startswith(_DISCREET_LOGGERS):
             message = record.getMessage().strip().encode(errors="replace").decode()
             fields = {name: value for name, value in vars(record).items() if name not in _RECORD_FIELDS}
+        elif record.levelno < logging.WARNING:  # Dask sets its own loggers to INFO
+            return
         else:
             message, fields = "A library reported a problem.", {"place": f"{record.pathname}:{record.lineno}"}
         if record.exc_info and record.exc_info[1]:

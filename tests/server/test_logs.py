@@ -30,6 +30,8 @@ from partita import logs
 logs.configure("info")
 logging.getLogger("some.reader").error("cannot parse %r", "a private cell")
 warnings.warn("a private cell overflows", RuntimeWarning)
+logging.getLogger("some.cluster").setLevel("INFO")
+logging.getLogger("some.cluster").info("all is well")
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert [json.loads(line)["place"] for line in ended.stdout.splitlines()] == ["<string>:5", "<string>:6"]
