@@ -114,6 +114,7 @@ def _listen(settings: Settings) -> socket.socket:
         detail = f"Cannot listen on {host}:{settings.port}: {reason}. Choose another --host or --port."
         raise Unavailable("cannot_listen", detail) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # or a caller that vanishes keeps its place for ever
     url = f"http://{host}:{listener.getsockname()[1]}"
     logger.info("Listening. Try it at %s%s/docs", url, settings.root_path, extra={"url": url})
     return listener

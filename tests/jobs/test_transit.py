@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from partita.api.upload import MEMORY_BYTES
 from partita.jobs import Transit
+from partita.store import space
 from tests.server.calls import NOISE, NPY, created, npy
 from tests.waiting import eventually
 
@@ -50,6 +52,27 @@ def test_without_room_bodies_and_answers_pass_through_the_disk(client):
     eventually(lambda: not list(runtime.settings.spool_dir.iterdir()))
 
 
+def test_an_upload_whose_start_was_swept_away_is_not_taken_for_a_table(client):
+    spool, half = client.app.state.runtime.settings.spool_dir, b"1,2\n" * (MEMORY_BYTES // 3)  # one batch and a bit
+
+    def stalling():
+        yield half
+        eventually(lambda: [file for file in spool.iterdir() if file.stat().st_size])[0].unlink()
+        yield half
+
+    assert client.post("/v1/datasets", content=stalling()).json()["code"] == "upload_stalled"
+
+
+def test_the_last_of_the_disk_is_not_spooled_to(client, monkeypatch):
+    runtime, holder = client.app.state.runtime, Owner()
+    dataset = {"dataset_id": created(client.post("/v1/datasets", content=NOISE))}
+    path = f"/v1/models/{created(client.post('/v1/models?k=3', json=dataset))}/predict"
+    eventually(lambda: runtime.transit.hold(holder, runtime.resources.transit_bytes))
+    monkeypatch.setattr(space, "RESERVE_BYTES", 1 << 60)
+    assert client.post(path, content=NOISE).status_code == 507
+    assert len(client.post(path, json=dataset).json()["labels"]) == 40_000
+
+
 def test_an_answer_holds_its_room_until_it_has_been_read(client):
     runtime, rows = client.app.state.runtime, npy(np.random.default_rng(0).random((1_000_000, 1)))
     path = f"/v1/models/{created(client.post('/v1/models', json={'data': [0, 1], 'k': 2}))}/predict"
@@ -70,5 +93,5 @@ def test_showing_a_model_draws_on_the_budget(client):
     with pytest.MonkeyPatch.context() as patch:
         asked = []
         patch.setattr(budget, "require_possible", asked.append)
-        assert all(client.get(f"/v1/models/{model}{tail}").is_success for tail in ("", "/export"))
-    assert len(asked) == 2
+        assert all(client.get(f"/v1/models/{model}{tail}").is_success for tail in ("", "/export", "/labels"))
+    assert len(asked) == 3

@@ -9,7 +9,9 @@ from typing import IO
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
+from partita.errors import StorageFull
 from partita.jobs import Transit
+from partita.store.space import require_space
 
 PIECE_BYTES = 256 << 10
 
@@ -35,7 +37,8 @@ class LargeAnswer(Response):
 
 def _spooled(body: bytes | memoryview, folder: Path | None) -> IO[bytes] | None:
     """None on a full disk, which is no reason to withhold the answer of work that is done."""
-    with suppress(OSError), ExitStack() as unless_written:
+    with suppress(OSError, StorageFull), ExitStack() as unless_written:
+        require_space(folder or Path(tempfile.gettempdir()), len(body))
         file = unless_written.enter_context(tempfile.TemporaryFile(dir=folder))
         file.write(body)
         file.seek(0)

@@ -12,9 +12,10 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from partita.api.multipart import FormReader
-from partita.disk import appending
-from partita.errors import Canceled, StorageFull
+from partita.disk import Appender
+from partita.errors import Canceled, StorageFull, Unavailable
 from partita.jobs import Runtime
+from partita.store.space import require_space
 from partita.tables.formats.npy import NPY
 
 MEMORY_BYTES = 4 * 2**20
@@ -91,7 +92,10 @@ class Upload:
                 os.close(descriptor)
                 self.source = Path(name)
                 self._will_store &= batch[0].startswith(NPY)  # only an npy is stored as it came
-            with appending(self.source, will_sync=self._will_store) as file:
+            elif not self.source.exists():  # swept as abandoned; the rest alone could pass for a whole table
+                raise Unavailable("upload_stalled", "The upload stood still for hours, and was dropped. Send it again.")
+            require_space(self.source.parent, sum(map(len, batch)))
+            with Appender(self.source, will_sync=self._will_store) as file:
                 file.writelines(batch)
         except OSError as error:
             raise StorageFull("storage_full", f"The server cannot hold this upload: {error.strerror}.") from error

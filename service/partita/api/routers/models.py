@@ -80,11 +80,16 @@ def delete_model(store: TheStore, id: Annotated[str, Path(description="A model's
 
 
 @router.get("/{id}/labels", response_model=Labels, responses=also_as(*LABEL_FORMATS))
-def get_labels(request: Request, store: TheStore, model: StoredModel) -> Response:
+async def get_labels(request: Request, store: TheStore, model: StoredModel) -> Response:
     """The cluster of each training row; after an update, of each row of that update."""
-    labels = stored_labels(store, model)
     as_npy = wanted_format(request, LABEL_FORMATS) == "npy"
-    return download_response(write_npy(labels), "labels.npy") if as_npy else json_response({"labels": labels})
+
+    def respond(work: Work) -> Response:
+        labels = stored_labels(store, model)
+        work.reserve(4 * labels.nbytes)
+        return download_response(write_npy(labels), "labels.npy") if as_npy else json_response({"labels": labels})
+
+    return await in_thread(request, respond, 0)
 
 
 @router.post(
