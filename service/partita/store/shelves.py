@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
-from partita.disk import appending
+from partita.disk import Appender
 from partita.errors import Unavailable
 from partita.store.space import require_space
 from partita.tables import Table, link_table, load_table, save_table
@@ -33,7 +33,7 @@ class FolderShelf:
     def save(self, name: str, table: Table) -> None:
         path = self._folder / name
         is_linked = link_table(table, path)
-        with appending(path, will_sync=True) as file:
+        with Appender(path, will_sync=True) as file:
             if not is_linked:
                 require_space(self._folder, table.nbytes)
                 save_table(table, file)
