@@ -23,7 +23,7 @@ FIT = "fit customers.csv -k 2"
         (f"{FIT} --out same.csv --report ./same.csv", 2, "the same file"),
         (f"{FIT} --url=", 2, "invalid_url"),
         ("models --report report.html", 2, "one MODEL"),
-        ("fit customers.csv -k 301", 4, "only 300 rows"),
+        ("fit customers.csv -k 301", 4, "k_too_large"),
         (f"{FIT} --columns height", 4, "'height'"),
         ("fit - -k 2", 4, "is empty"),
         ("predict absent customers.csv", 5, "'absent'"),
