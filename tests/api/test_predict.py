@@ -50,11 +50,13 @@ def test_a_tiny_prediction_needs_no_thread_and_a_large_one_gets_one(client, mode
     assert runs
 
 
-def test_a_tiny_fit_gives_what_the_route_gives(client):
-    body = {"data": [[0, 0], [1, 0], [10, None], [10, 1]], "k": 2, "scale": "standard"}
-    short, routed = (client.post(path, json=body).json() for path in ("/v1/cluster", "/v1/cluster?seed=0"))
-    assert short | {"fit_ms": 0} == routed | {"fit_ms": 0}
-    assert short["labels"] == [0, 0, 1, 1]
+@pytest.mark.parametrize("rows", [[{str(at): 1} for at in range(100)], [["a"] * 100], [[[1]] * 100]])
+def test_a_tiny_body_of_many_columns_is_not_read_on_the_event_loop(client, model, monkeypatch, rows):
+    while not client.app.state.runtime.ready:
+        time.sleep(0.05)
+    predict(client, model, [[1, 2]])
+    monkeypatch.delattr("partita.api.shortcut.read_json_request")
+    assert post(client, f"/v1/models/{model['id']}/predict", data=rows).status_code == 422
 
 
 def test_top_n_lists_the_nearest_clusters_in_order(client):

@@ -1,48 +1,36 @@
-"""A short way for tiny JSON requests, whose work costs less than routing them and handing them to a thread would."""
+"""A short way for tiny JSON predicts, whose work costs less than routing them and handing them to a thread would."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from itertools import chain
 from typing import Any
 
-from fastapi import APIRouter
+import orjson
 from fastapi.routing import APIRoute
 from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from partita.api.answers import clustering_fields, prediction_fields
+from partita.api.answers import prediction_fields
 from partita.api.options import parse_options
 from partita.api.reading import read_limits
-from partita.api.routers import cluster as cluster_routes
-from partita.api.routers import predict as predict_routes
+from partita.api.routers.predict import router
 from partita.core.control import Control
 from partita.errors import PartitaError
 from partita.jobs import Runtime
 from partita.model import Model, dump_json
 from partita.operations.context import Context, Rows
-from partita.operations.fit import fit
 from partita.operations.predict import predict
-from partita.schemas.fit import ClusterOptions
 from partita.schemas.predict import PredictOptions
-from partita.tables import Table, read_json_request
-
-Fields = dict[str, Any]
+from partita.tables import read_json_request
 
 # These hold the event loop for a millisecond or two at most.
 TINY_BODY_BYTES = 2**15
 TINY_PREDICTION = 2**19  # rows times centres times features
-TINY_FIT_CELLS, TINY_FIT_K = 2**10, 8
+TINY_COLUMNS = 32  # unless all are numbers, each column is read on its own
 
-_PREDICT_OPTIONS = {"top_n", "anomalies", "anomaly_threshold"}
-_FIT_OPTIONS = {"k", "seed", "scale", "return_labels"}
+_KEYS = {"data", "top_n", "anomalies", "anomaly_threshold"}
+_NUMBERS = {int, float, type(None)}
 _JSON = b"application/json"
-
-
-def _route(router: APIRouter, name: str) -> APIRoute:
-    return next(route for route in router.routes if isinstance(route, APIRoute) and route.name == name)
-
-
-_PREDICT, _CLUSTER = _route(predict_routes.router, "predict"), _route(cluster_routes.router, "cluster")
+_PREDICT = next(route for route in router.routes if isinstance(route, APIRoute) and route.name == "predict")
 
 
 class Shortcut:
@@ -53,19 +41,17 @@ class Shortcut:
         self._limits = read_limits(runtime.settings, None)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self._answerer(scope) if scope.get("method") == "POST" and _is_tiny_json(scope) else None
-        if answer is None:
+        model = self._model(scope) if scope.get("method") == "POST" and _is_tiny_json(scope) else None
+        if model is None:
             return await self._app(scope, receive, send)
         message = await receive()
         while message.get("more_body"):
             start, message = message["body"], await receive()
             message = {**message, "body": start + message.get("body", b"")}
         fields = None
-        # Other bytes could be gzip, which may unpack to any size.
-        if message["type"] == "http.request" and message.get("body", b"")[:1] in (b"{", b"["):
-            with suppress(PartitaError):
-                options, table = read_json_request(message["body"], self._limits)
-                fields = None if table is None else answer(table, options)
+        if message["type"] == "http.request":
+            with suppress(PartitaError, orjson.JSONDecodeError):
+                fields = self._predict(model, message.get("body", b""))
         if fields is None:
             return await self._app(scope, _replaying(message, receive), send)
         content = dump_json(fields)
@@ -73,36 +59,39 @@ class Shortcut:
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         return await send({"type": "http.response.body", "body": content})
 
-    def _answerer(self, scope: Scope) -> Callable[[Table, Fields], Fields | None] | None:
-        path = get_route_path(scope)
-        if not self._runtime.ready:
-            return None
-        if path == _CLUSTER.path:
-            scope["route"] = _CLUSTER
-            return self._cluster
-        model = (match := _PREDICT.path_regex.match(path)) and self._runtime.store.cached_model(match["id"])
+    def _model(self, scope: Scope) -> Model | None:
+        match = self._runtime.ready and _PREDICT.path_regex.match(get_route_path(scope))
+        model = self._runtime.store.cached_model(match["id"]) if match else None
         if not model or not model.has_assigner:
             return None
         scope["route"] = _PREDICT
-        return partial(self._predict, model)
+        return model
 
-    def _predict(self, model: Model, table: Table, given: Fields) -> Fields | None:
-        work = table.n_rows * model.k * max(model.centers.shape[1], 16)
-        if work > TINY_PREDICTION or not given.keys() <= _PREDICT_OPTIONS:
+    def _predict(self, model: Model, body: bytes) -> dict[str, Any] | None:
+        document = orjson.loads(body)
+        if not isinstance(document, dict) or not document.keys() <= _KEYS or not _is_quick(document.get("data"), model):
             return None
-        options = parse_options(PredictOptions, (), given)
-        return prediction_fields(model, predict(self._context(), model, Rows(table), options))
+        given, table = read_json_request(body, self._limits)
+        assert table is not None
+        context = Context(self._runtime.store, Control(), _reserve_nothing, self._runtime.settings.max_k)
+        return prediction_fields(model, predict(context, model, Rows(table), parse_options(PredictOptions, (), given)))
 
-    def _cluster(self, table: Table, given: Fields) -> Fields | None:
-        if table.matrix is None or table.matrix.size > TINY_FIT_CELLS or not given.keys() <= _FIT_OPTIONS:
-            return None
-        options = parse_options(ClusterOptions, (), given)
-        if options.k == "auto" or options.k > TINY_FIT_K:
-            return None
-        return clustering_fields(fit(self._context(), Rows(table), options), options)
 
-    def _context(self) -> Context:
-        return Context(self._runtime.store, Control(), _reserve_nothing, self._runtime.settings.max_k)
+def _is_quick(rows: Any, model: Model) -> bool:
+    """Whether reading and labelling these rows is a tiny job. Few bytes can still make thousands of columns."""
+    if not isinstance(rows, list) or len(rows) * model.k * max(model.centers.shape[1], 16) > TINY_PREDICTION:
+        return False
+    shapes = set(map(type, rows))
+    if shapes == {dict}:
+        width, cells = len(set().union(*rows)), chain.from_iterable(map(dict.values, rows))
+    elif shapes == {list}:
+        width, cells = len(rows[0]), chain.from_iterable(rows)
+    else:
+        return shapes <= _NUMBERS
+    if width <= TINY_COLUMNS:
+        return True
+    is_matrix = width == model.plan.width and sum(map(len, rows)) == width * len(rows) and model.plan.is_numeric.all()
+    return bool(is_matrix) and set(map(type, cells)) <= _NUMBERS
 
 
 def _is_tiny_json(scope: Scope) -> bool:

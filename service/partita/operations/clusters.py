@@ -30,7 +30,7 @@ def clusters_json(context: Context, model: Model) -> bytes:
 
 def describe_clusters(context: Context, model: Model) -> tuple[list[Cluster], str]:
     """The clusters, and what kind of average their values are."""
-    context.reserve(160 * model.centers.size)
+    context.reserve(300 * model.centers.size)
     sample = stored_sample(context, model)
     contrast, typical = Contrast.of(model, sample), _typical_rows(model, sample)
     centers, shares = model.user_centers(), proportions(model.sizes)
