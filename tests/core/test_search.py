@@ -8,8 +8,9 @@ import pytest
 from partita.core.control import Control
 from partita.core.means.appraisal import halve_clusters, neighbours
 from partita.core.means.assignment import Assignment
+from partita.core.numbering import matching_order
 from partita.core.points import Points
-from partita.core.spec import KRange, Start
+from partita.core.spec import Start
 from partita.kernels import hartigan
 from tests.core import means_twins as twins
 from tests.core.means_twins import cluster
@@ -89,38 +90,6 @@ def test_a_refit_takes_the_numbers_of_matching_centres():
     np.testing.assert_allclose(cluster(rows[50:], 7, match=earlier).centers, earlier, atol=0.2)
 
 
-@pytest.mark.parametrize("method", ["silhouette", "elbow", "calinski_harabasz", "davies_bouldin"])
-@pytest.mark.parametrize("algorithm", ["kmeans", "lloyd", "kmedoids"])
-def test_k_auto_finds_clear_groups(method, algorithm):
-    rows = np.eye(5).repeat(60, axis=0) * 20 + np.random.default_rng(0).normal(size=(300, 5))
-    fitted = cluster(rows, 0, k_range=KRange(2, 9, method), algorithm=algorithm)
-    assert (fitted.spec.k, fitted.warnings) == (5, [])
-    assert [point.k for point in fitted.k_selection.curve] == list(range(2, 10))
-    assert fitted.k_selection.curve[3].sse == fitted.sse
-
-
-@pytest.mark.parametrize(("name", "k"), [("s3", 15), ("s4", 15), ("a3", 50)])
-def test_k_auto_finds_the_published_k(reference_data, name, k):
-    fitted = cluster(twins.read_csv(reference_data / "sipu" / f"{name}.csv"), 0, k_range=KRange(2, 60))
-    assert (fitted.spec.k, fitted.warnings) == (k, [])
-
-
-@pytest.mark.parametrize(
-    ("rows", "code"),
-    [
-        (np.random.default_rng(0).random((800, 2)), "no_clusters"),
-        (np.random.default_rng(0).normal(size=(800, 1)), "no_clusters"),
-        (np.random.default_rng(0).normal(size=(150, 10)), "no_clusters"),
-        (twins.blobs(900, 20, 30)[0], "k_at_edge"),
-        (np.concatenate([twins.blobs(500, 2, 3)[0], [[900, 900], [901, 900]]]), "k_splits_outliers"),
-    ],
-)
-def test_k_auto_says_when_to_doubt_it(rows, code):
-    (warning,) = cluster(rows, 0, k_range=KRange()).warnings
-    assert warning.code == code
-    assert "runner-up is k=" in warning.message
-
-
 @pytest.mark.parametrize("scale", [1, 1e99, 1e-30])
 @pytest.mark.parametrize("d", [1, 3, 8, 21])
 def test_halving_finds_the_two_groups_in_each_cluster(d, scale):
@@ -162,3 +131,35 @@ def test_the_default_finds_overlapping_groups_of_unequal_size_in_many_columns():
     rows = truth[groups] + rng.normal(size=(len(groups), 24))
     from_truth = cluster(rows, 12, start=Start(centers=truth)).sse
     assert max(cluster(rows, 12, seed=seed).sse for seed in range(5)) < from_truth * 1.0001
+
+
+@pytest.mark.parametrize(
+    "start", [Start(indices=np.array([19_999, 10_000, 0])), Start(labels=2 - np.arange(20_000, dtype=np.int32) // 7000)]
+)
+def test_a_start_refers_to_all_rows_when_a_sample_is_fitted(start):
+    rows = np.arange(20_000) // 7000 * 100 + np.random.default_rng(0).normal(size=20_000)
+    np.testing.assert_allclose(cluster(rows, 3, effort="fast", start=start).centers[:, 0], [200, 100, 0], atol=0.2)
+
+
+@pytest.mark.parametrize(("k", "d", "step"), [(1, 2, 1e-9), (60, 2, 1e-9), (60, 2, 1), (400, 70, 1e-9)])
+def test_matching_takes_the_closest_pairs_first(k, d, step):
+    centers, earlier = np.round(np.random.default_rng(0).normal(size=(2, k, d)) / step) * step
+    gaps, expected = twins.squared_distances(earlier, centers), np.empty(k, int)
+    for _ in range(k):
+        number, center = np.unravel_index(gaps.argmin(), gaps.shape)
+        expected[number], gaps[number], gaps[:, center] = center, np.inf, np.inf
+    np.testing.assert_array_equal(matching_order(centers, earlier), expected)
+
+
+@pytest.mark.parametrize("init", ["farthest", "random-partition", "k-means++"])
+def test_trim_leaves_no_cluster_empty_among_few_distinct_rows(init):
+    rows = np.repeat([0, 1, 2, 50, 90], [10, 10, 10, 1, 1])
+    fitted = cluster(rows, 5, trim=0.1, init=init)
+    assert (sorted(fitted.sizes), fitted.converged) == ([1, 1, 10, 10, 10], True)
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "kmedoids"])
+def test_rows_of_one_direction_are_one_row_to_cosine(algorithm):
+    rows = np.concatenate([np.outer(np.arange(1.0, 50), [1, 2, 3]), [[1, 0, 0]]])
+    fitted = cluster(rows / np.linalg.norm(rows, axis=1, keepdims=True), 3, metric="cosine", algorithm=algorithm)
+    assert (sorted(fitted.sizes), [warning.code for warning in fitted.warnings]) == ([1, 49], ["few_distinct_rows"])

@@ -6,17 +6,17 @@ import numpy as np
 
 from partita.core.arrays import Floats, Indices
 from partita.core.assign import EUCLIDEAN_FAMILY, Assigner, from_squared, tally
-from partita.core.choose_k import choose_k
+from partita.core.choose_k import choose_k, choosing_memory
 from partita.core.control import Control
-from partita.core.distinct import distinct_rows
+from partita.core.distinct import distinct_in
 from partita.core.means.assignment import Assignment
-from partita.core.means.fit import fit_means
+from partita.core.means.fit import fit_means, means_memory
 from partita.core.medoids.fit import fit_medoids, medoid_memory
 from partita.core.numbering import coordinate_order, matching_order
 from partita.core.points import Points
 from partita.core.result import Clustering, CurvePoint, History, Solution
 from partita.core.spec import FitSpec, KRange, Start
-from partita.core.trimming import trimmed_weights
+from partita.core.trimming import rows_left, trimmed_weights
 from partita.errors import Invalid, Notice
 
 
@@ -34,9 +34,15 @@ def fit(
     if k_range is None:
         return _fit_k(points, spec, weights, control, match)
     with control.stage(0, 0.8):
-        k, selection, notices = choose_k(points, spec, k_range, weights, control, _fit_k)
-    with control.stage(0.8, 1):
-        fitted = _fit_k(points, replace(spec, k=k), weights, control, match)
+        k, selection, notices, draft = choose_k(points, spec, k_range, weights, control, _fit_k)
+    spec, fits = replace(spec, k=k), []
+    if draft is None or not control.out_of_time():
+        with control.stage(0.8, 1):
+            fits.append(_fit_k(points, spec, weights, control, match))
+    if draft is not None and control.timed_out:
+        draft = replace(draft, history=History(draft.centers, []) if spec.return_history else None)
+        fits.append(_label(points, draft, cluster_order(draft, spec, match), None, spec, weights, control))
+    fitted = min(fits, key=lambda found: found.cost)
     curve = [
         CurvePoint(k, fitted.sse, point.score, fitted.sizes.tolist()) if point.k == k else point
         for point in selection.curve
@@ -44,11 +50,12 @@ def fit(
     return replace(fitted, k_selection=replace(selection, curve=curve), warnings=fitted.warnings + notices)
 
 
-def memory_needed(n: int, d: int, itemsize: int, spec: FitSpec) -> int:
-    """The bytes that a fit may take beside its rows."""
+def memory_needed(n: int, d: int, itemsize: int, spec: FitSpec, *, chooses_k: bool = False) -> int:
+    """The bytes that a fit may take beside its rows. With `chooses_k`, `spec.k` is the largest candidate."""
     history = 8 * spec.k * d * spec.max_iter if spec.return_history else 0
-    solver = medoid_memory(n, d, spec) if spec.uses_medoids else n * d * itemsize * 3 // 2 + 96 * spec.k * d
-    return solver + history + 64 * n + (1 << 20)
+    solver = medoid_memory(n, d, spec) if spec.uses_medoids else means_memory(n, d, itemsize, spec)
+    choosing = choosing_memory(n, d, spec.k) if chooses_k else 0
+    return solver + history + choosing + 64 * n + (1 << 20)
 
 
 def _fit_k(
@@ -56,11 +63,11 @@ def _fit_k(
 ) -> Clustering:
     if spec.k > points.n:
         raise Invalid("k_too_large", f"k is {spec.k}, above the number of rows, {points.n}. Lower k or send more rows.")
-    if weights is None and spec.k > (left := points.n - int(spec.trim * points.n + 1e-9)):
+    if weights is None and spec.k > (left := rows_left(points.n, spec.trim)):
         raise Invalid("k_too_large", f"k is {spec.k}, above the {left} rows that `trim` leaves. Lower either.")
     if spec.start is not None:
         _check_start(spec.start, spec.k, points)
-    distinct, assignment = distinct_rows(points, weights, spec.k), None
+    distinct, assignment = distinct_in(spec.metric, points, weights, spec.k), None
     with control.stage(0, 0.95):
         if len(distinct) < spec.k:
             solution, spec = _one_cluster_each(points, distinct, spec), replace(spec, start=None)

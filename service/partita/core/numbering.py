@@ -3,8 +3,7 @@
 import numpy as np
 
 from partita.core.arrays import Floats, Indices
-from partita.kernels.rows import as_rows
-from partita.kernels.seeding import squared_distances
+from partita.core.assign import Assigner
 
 
 def coordinate_order(centers: Floats) -> Indices:
@@ -18,14 +17,20 @@ def matching_order(centers: Floats, earlier: Floats) -> Indices:
 
     Unlike a matching of least total distance, this lets one cluster move far without renumbering those it passes.
     """
-    gaps = np.empty((len(earlier), len(centers)))
-    squared_distances(as_rows(centers), 0, np.array(earlier, np.float64, order="C"), gaps)
-    order = np.empty(len(centers), np.int64)
-    numbers, unmatched = np.arange(len(earlier)), np.arange(len(centers))
-    while len(numbers):
-        nearest = gaps.argmin(axis=1)
-        mutual = gaps.argmin(axis=0)[nearest] == np.arange(len(numbers))
-        order[numbers[mutual]] = unmatched[nearest[mutual]]
-        numbers, unmatched = numbers[~mutual], np.delete(unmatched, nearest[mutual])
-        gaps = np.delete(gaps[~mutual], nearest[mutual], axis=1)
-    return order
+    k = len(centers)
+    numbers, unmatched = np.arange(k), np.arange(k)
+    order, number_wanted = _nearest(earlier, centers, unmatched), _nearest(centers, earlier, numbers)
+    while True:
+        mutual = number_wanted[order[numbers]] == numbers
+        numbers, unmatched = numbers[~mutual], np.setdiff1d(unmatched, order[numbers[mutual]])
+        if not len(numbers):
+            return order
+        # Only those whose choice has been taken choose again.
+        again = numbers[~np.isin(order[numbers], unmatched)]
+        order[again] = _nearest(earlier[again], centers, unmatched)
+        again = unmatched[~np.isin(number_wanted[unmatched], numbers)]
+        number_wanted[again] = _nearest(centers[again], earlier, numbers)
+
+
+def _nearest(rows: Floats, targets: Floats, among: Indices) -> Indices:
+    return among[Assigner(targets[among], "sqeuclidean").nearest_squared(np.ascontiguousarray(rows, np.float64))[0]]

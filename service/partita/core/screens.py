@@ -40,8 +40,20 @@ class Screen(Protocol):
 
 def screen_for(points: Points, centers: Floats, *, once: bool) -> Screen:
     """With `once`, for a single pass, which does not repay laying the rows out."""
-    few_columns = points.d <= (narrow.MAX_COLUMNS if centers.size <= _FEW_PRODUCTS else narrow.MAX_COLUMNS // 2)
-    return _NarrowScreen(points, centers, once) if few_columns else _WideScreen(points, centers, once)
+    return (_NarrowScreen if _is_narrow(points.d, len(centers)) else _WideScreen)(points, centers, once)
+
+
+def bounds_bytes(d: int, k: int) -> int:
+    """What a screen keeps for each row to skip distances, at most."""
+    return 4 if _is_narrow(d, k) else 4 + 4 * _round_up(_group_count(d, _round_up(k, wide.BLOCK)), 8)
+
+
+def _is_narrow(d: int, k: int) -> bool:
+    return d <= (narrow.MAX_COLUMNS if k * d <= _FEW_PRODUCTS else narrow.MAX_COLUMNS // 2)
+
+
+def _group_count(d: int, slots: int) -> int:
+    return min(wide.MAX_GROUPS, d // 8 * 8, slots * d // _PRODUCTS_PER_BOUND + 1)
 
 
 def _frame(points: Points) -> Frame:
@@ -116,7 +128,7 @@ class _WideScreen:
         self._matrix, self._frame = points.rows, points.layout(_frame)
         self._batch = min(max(_SCORES_IN_CACHE // max(slots, points.d // 2), 32), wide.MAX_BATCH)
 
-        groups = 1 if once else min(wide.MAX_GROUPS, points.d // 8 * 8, slots * points.d // _PRODUCTS_PER_BOUND + 1)
+        groups = 1 if once else _group_count(points.d, slots)
         group_size = _round_up(-(-slots // groups), wide.BLOCK)
         self._group_starts = np.arange(0, k, group_size)
         label_in, group_of = np.zeros(slots, np.int32), np.empty(k, np.int32)

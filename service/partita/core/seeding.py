@@ -85,6 +85,18 @@ def pick_rows(
     return np.array(chosen + _at_random(space.weights, k - len(chosen), chosen, rng))
 
 
+def spaced_draws(odds: Floats, size: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """Different rows drawn in proportion to `odds`, and for how many rows each stands, so that sums are unbiased.
+
+    One draw falls in each of `size` equal stretches: less noise than independent draws, and safe on sorted rows.
+    """
+    hits = np.empty(size, np.int64)
+    shares = (np.arange(size) + rng.random(size)) / size
+    whole = kernels.draw_rows(np.require(odds, requirements=["C", "W"]), shares, hits)
+    rows, counts = np.unique(hits, return_counts=True)
+    return rows, counts * (whole / size) / (odds[rows] if whole else 1)
+
+
 def _at_random(weights: Floats, count: int, taken: list[int], rng: np.random.Generator) -> list[int]:
     if count == 0:
         return []
@@ -130,6 +142,8 @@ def _oversample(
     candidates, fresh = np.empty(0, np.int64), np.array(chosen)
 
     def lower(chunk: tuple[int, int]) -> None:
+        if control.out_of_time():
+            return
         part, costs = slice(*chunk), space.costs(fresh, *chunk)
         best = costs.min(axis=0)
         owners[part] = np.where(best < closest[part], len(candidates) + costs.argmin(axis=0), owners[part])
@@ -141,9 +155,9 @@ def _oversample(
             pool.run(lower, pool.chunks(n, space.work * len(fresh)), control)
             closest[fresh] = 0.0
             candidates = np.concatenate([candidates, fresh])
-        mass = closest * space.weights
         enough = rounds >= _OVERSAMPLING_ROUNDS and len(candidates) >= k
-        if enough or not mass.any() or control.out_of_time(rounds / (_OVERSAMPLING_ROUNDS + 1)):
+        late = control.out_of_time(rounds / (_OVERSAMPLING_ROUNDS + 1))
+        if enough or late or not (mass := closest * space.weights).any():
             return candidates, np.bincount(owners, space.weights, len(candidates)).astype(np.float64)
         fresh = np.flatnonzero(rng.random(n) < 2 * k * (mass / mass.sum()))
         rounds += 1

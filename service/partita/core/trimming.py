@@ -5,6 +5,11 @@ import numpy as np
 from partita.core.arrays import Floats
 
 
+def rows_left(n: int, trim: float) -> int:
+    """How many of n rows of equal weight stay."""
+    return n - int(trim * n + 1e-9)
+
+
 def trimmed_weights(costs: Floats, weights: Floats | None, trim: float) -> Floats:
     """`weights` with the costliest share `trim` of the total taken away, in whole rows where weights are counts."""
     kept = np.ones(len(costs)) if weights is None else weights.copy()
@@ -19,5 +24,6 @@ def trimmed_weights(costs: Floats, weights: Floats | None, trim: float) -> Float
     else:
         suspects = np.arange(len(costs))
     suspects = suspects[np.argsort(-costs[suspects], kind="stable")]
+    suspects = suspects[costs[suspects] > 0]  # a row on its centre pulls nothing, and may be all that its cluster has
     kept[suspects] = np.clip(np.cumsum(kept[suspects]) - budget, 0, kept[suspects])
     return kept

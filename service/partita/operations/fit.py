@@ -135,7 +135,8 @@ def _cluster(context: Context, prepared: Prepared, options: ClusterOptions, name
     spec = spec_of(context, options, start, points.n, points.d)
     k = spec.k
     if k <= points.n or options.k == "auto":  # otherwise core's refusal is the one that helps
-        context.reserve(memory_needed(points.n, points.d, points.rows.itemsize, replace(spec, k=min(k, points.n))))
+        largest, chooses_k = replace(spec, k=min(k, points.n)), options.k == "auto"
+        context.reserve(memory_needed(points.n, points.d, points.rows.itemsize, largest, chooses_k=chooses_k))
     return find_clusters(
         points,
         spec,

@@ -94,7 +94,11 @@ class Assignment:
         return self._screen.runner_up(np.sqrt(squared)) ** 2
 
     def farthest(self, count: int) -> FarRows:
-        squared = self.squared() if self.weights is None else self.squared() * (self.weights > 0)
+        squared = self.squared()
+        if self.trim and self.weights is not None and (kept := squared * (self.weights > 0)).any():
+            squared = kept  # trimmed rows only if all others lie on their centres
+        elif self._given_weights is not None:
+            squared *= self._given_weights > 0
         shortlist = np.argpartition(-squared, min(32 * count, len(squared)) - 1)[: 32 * count]
         shortlist = shortlist[np.lexsort((shortlist, -squared[shortlist]))]
         shortlist = shortlist[squared[shortlist] > 0]
@@ -130,6 +134,8 @@ class Assignment:
 
     def _reset(self, centers: Floats) -> None:
         n, (k, d) = self.points.n, centers.shape
+        if len(self.centers):
+            del self._screen  # its bounds can be as large as the rows, so they go before the new ones come
         self.centers = np.array(centers, np.float64, order="C")
         self._screen = screen_for(self.points, self.centers, once=False)
         self._counted = np.full(len(self._screen.labels), sums.UNCOUNTED, np.int32)

@@ -35,15 +35,20 @@ class Breather:
         return outcome
 
     def grow(self, centers: Floats, k: int) -> Floats:
-        """k centres from fewer, by splitting clusters in rounds, a little too far, and pruning."""
+        """k centres from fewer, by splitting clusters in rounds, a little too far, and pruning.
+
+        At the deadline it returns as many as it has, up to k.
+        """
         goal = k if k - len(centers) < FEW_NEW else k + k // 8
-        while len(centers) < goal:
+        while len(centers) < goal and not self._control.out_of_time():
             centers = self.relax(centers, max_iter=2).centers
+            if self._control.timed_out:
+                break
             centers = self._split(min(goal - len(centers), -(-len(centers) // 2)))
-            if len(centers) == goal > k:
+            if len(centers) == goal > k and not self._control.out_of_time():
                 more = np.concatenate([centers, self._toward_strays(k // 16)])
                 return self._prune(self.relax(more).centers, k)
-        return centers
+        return centers[:k]
 
     def improve(self, centers: Floats, depth: int, passes: float, retries: int = 0) -> Outcome:
         """Breathe `depth` centres in and out, halving the depth at a failure, until it is 0 or `passes` are spent."""
@@ -55,7 +60,10 @@ class Breather:
             if not np.array_equal(self._rows.centers, best.centers):
                 self._rows.assign(best.centers)
             more = [self._split(depth, noise=0.5 if failures else 0), self._toward_strays(max(depth // 2, 2))]
-            trial = self.relax(self._prune(self.relax(np.concatenate(more)).centers, len(centers)))
+            inhaled = self.relax(np.concatenate(more)).centers
+            if self._control.timed_out:
+                break
+            trial = self.relax(self._prune(inhaled, len(centers)))
             if trial.cost > best.cost * (1 - 0.03 / len(centers)):
                 failures += 1
                 depth = depth if failures % (retries + 1) else depth // 2

@@ -17,6 +17,7 @@ from partita.core.means.starts import seed_centers
 from partita.core.numbering import matching_order
 from partita.core.points import Points
 from partita.core.result import History, Solution, Step
+from partita.core.screens import bounds_bytes
 from partita.core.spec import FitSpec
 from partita.errors import Notice
 
@@ -28,15 +29,16 @@ def fit_means(points: Points, spec: FitSpec, weights: Floats | None, control: Co
     """The solution, and the rows' assignment, whose bounds make the final labelling cheap."""
     rows, rng = Sample(points, weights), np.random.default_rng(spec.seed)
     assignment = Assignment(points, weights, control, spec.trim)
-    runs = []
+    # All starts share one sample, so that their costs can be compared.
+    fitted = _fast_rows(rows, spec.k, rng) if spec.effort == "fast" and spec.max_iter else rows
+    on, runs = assignment if fitted is rows else Assignment(*fitted, control, spec.trim), []
     for run in range(spec.n_init):
         with control.stage(run / spec.n_init, (run + 1) / spec.n_init):
             with control.stage(0, 0.5):
-                centers, fitted = _starting_point(rows, spec, rng, control)
+                centers = _starting_point(rows, fitted, spec, rng, control)
             history = History(centers, []) if spec.return_history else None
             steps = history.steps if history else None
             with control.stage(0.5, 1):
-                on = assignment if fitted is rows else Assignment(*fitted, control, spec.trim)
                 runs.append((_solve(on, fitted, centers, spec, rng, control, steps), history))
         runs = [min(runs, key=lambda done: done[0].cost)]
         if control.timed_out:
@@ -70,18 +72,22 @@ def sweep_means(
         yield centers
 
 
-def _starting_point(rows: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> tuple[Floats, Sample]:
-    """The centres that the solver starts from, and the rows it runs on."""
+def means_memory(n: int, d: int, itemsize: int, spec: FitSpec) -> int:
+    """The bytes that grow with the columns or with k: a sample, the rows' layouts and bounds, and the sums."""
+    pairs = min(32 * spec.k**2, 1 << 23)  # of centres, compared in chunks
+    return n * d * itemsize * 3 // 2 + n * bounds_bytes(d, 2 * spec.k) + 96 * spec.k * d + pairs
+
+
+def _starting_point(rows: Sample, fitted: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> Floats:
+    """The centres that the solver starts from. It will run on `fitted`; a given start refers to `rows`."""
     if spec.effort == "plain" or spec.max_iter == 0:
-        return seed_centers(rows, spec, rng, control), rows
-    if spec.effort == "fast":
-        rows = _fast_rows(rows, spec.k, rng)
+        return seed_centers(rows, spec, rng, control)
     with control.stage(0, 0.1):
-        sample, few = stand_in(rows, spec, rng, control)
+        sample, few = stand_in(fitted, spec, rng, control)
         start = seed_centers(rows, spec, rng, control) if spec.start else first_centers(sample, few, spec, rng, control)
     with control.stage(0.1, 1):
         centers = search(sample, start, spec, rng, control)
-    return centers[matching_order(centers, start)] if spec.start else centers, rows
+    return centers[matching_order(centers, start)] if spec.start else centers
 
 
 def _fast_rows(rows: Sample, k: int, rng: np.random.Generator) -> Sample:

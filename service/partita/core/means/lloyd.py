@@ -12,6 +12,7 @@ from partita.core.means.assignment import Assignable, Sums
 from partita.core.result import Step
 
 _MAX_MOMENTUM = 0.8
+_LATE_REPAIRS = 3  # iterations past the deadline, only while a cluster is empty
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,13 @@ def converge(
     """Iterate from `centers`. The rows are left assigned to the centres returned; `steps` gains one per iteration."""
     sums = rows.assign(centers)
     cost, last_means, streak, finishing = float(sums.costs.sum()), centers, 0, False
+    repairs = _LATE_REPAIRS
     for n_iter in range(1, rules.max_iter + 1):
-        if control.out_of_time(1 - 0.9**n_iter):
-            return Outcome(centers, cost, n_iter - 1, False)
         complete = sums.counts.all()
+        if control.out_of_time(1 - 0.9**n_iter):
+            if complete or not repairs:
+                return Outcome(centers, cost, n_iter - 1, False)
+            repairs -= 1
         means = means_of(centers, sums, rules.spherical) if complete else _without_empties(rows, centers, sums, rules)
         plain = not (rules.momentum and complete and sums.changed) or finishing or n_iter == rules.max_iter
         streak = 0 if plain else streak + 1

@@ -10,7 +10,7 @@ from partita.core.assign import tally
 from partita.core.control import Control
 from partita.core.means.assignment import Assignment
 from partita.core.points import Points
-from partita.kernels.seeding import draw_rows
+from partita.core.seeding import spaced_draws
 
 
 class Sample(NamedTuple):
@@ -25,7 +25,7 @@ def plain_sample(rows: Sample, size: int, rng: np.random.Generator) -> Sample:
     if rows.weights is None:
         picked = np.sort(rng.choice(rows.points.n, size, replace=False, shuffle=False))
         return Sample(Points(rows.points.rows.take(picked, axis=0)), None)
-    return draw(rows, rows.weights, size, rng)
+    return _weighted_sample(rows, rows.weights, size, rng)
 
 
 def important_samples(
@@ -40,24 +40,21 @@ def important_samples(
     cost, masses = totals.sse.sum() or 1.0, totals.weights
     floors = 2 / masses.sum() + 1 / (len(rough) * np.where(masses > 0, masses, 1))
 
-    def from_squared(chunk: tuple[int, int]) -> None:
+    def squared_to_odds(chunk: tuple[int, int]) -> None:
         part = odds[slice(*chunk)]
         part /= cost
         part += floors.take(labels[slice(*chunk)], mode="clip")
         if rows.weights is not None:
             part *= rows.weights[slice(*chunk)]
 
-    pool.run(from_squared, pool.chunks(len(odds), 64), control)
-    return [draw(rows, odds, size, rng) for size in sizes]
+    pool.run(squared_to_odds, pool.chunks(len(odds), 64), control)
+    return [_weighted_sample(rows, odds, size, rng) for size in sizes]
 
 
-def draw(rows: Sample, odds: Floats, size: int, rng: np.random.Generator) -> Sample:
+def _weighted_sample(rows: Sample, odds: Floats, size: int, rng: np.random.Generator) -> Sample:
     """Up to `size` rows drawn in proportion to `odds`, weighted so that any sum over them is unbiased."""
     if rows.points.n <= size:
         return rows
-    # One draw from each of `size` equal stretches: less noise than independent draws, and safe on sorted rows.
-    hits = np.empty(size, np.int64)
-    whole = draw_rows(np.require(odds, requirements=["C", "W"]), (np.arange(size) + rng.random(size)) / size, hits)
-    picked, counts = np.unique(hits, return_counts=True)
-    weights = counts * (whole / size) / odds[picked] * (1 if rows.weights is None else rows.weights[picked])
+    picked, stands_for = spaced_draws(odds, size, rng)
+    weights = stands_for if rows.weights is None else stands_for * rows.weights[picked]
     return Sample(Points(rows.points.rows.take(picked, axis=0)), weights)

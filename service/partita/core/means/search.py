@@ -10,6 +10,7 @@ from partita.core.control import Control
 from partita.core.distinct import distinct_rows
 from partita.core.means.assignment import Assignment
 from partita.core.means.breathing import BREATH, FEW_NEW, Breather
+from partita.core.means.lloyd import unit_length
 from partita.core.means.sampling import Sample, important_samples, plain_sample
 from partita.core.means.starts import seed_centers
 from partita.core.means.swaps import swap_search
@@ -84,6 +85,10 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     least_passes = max(plan.breaths, BREATH if k - len(centers) < FEW_NEW else 0)
     if len(centers) < k:
         centers = breather.grow(centers, k)
+    if len(centers) < k:  # the deadline has come
+        return np.concatenate([centers, seed_centers(sample, FitSpec(k - len(centers), init="random"), rng, control)])
+    if control.out_of_time():
+        return centers
     pass_work = n * _row_work(k, d) + 1e5
     # A few rows around a few centres have few ways to go wrong.
     swap_work = plan.swap_work * min(1.0, max(k / 25, n / 1500)) ** 2 * min(1.0, plan.swap_rows / n) ** 3
@@ -92,9 +97,11 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     passes = max(least_passes, plan.breathing_work / pass_work)
     with control.stage(0, 0.5 if swaps else 1):
         centers = centers if swaps and not depth else breather.improve(centers, depth, passes, plan.retries).centers
-    if swaps and rows.assign(centers).counts.all():
+    if swaps and not control.timed_out and rows.assign(centers).counts.all():
         patience = int(plan.patience * k * min(1, k / 7))
         budgets = [Budget(swap_work, patience, tolerance) for tolerance in plan.tolerances]
         with control.stage(0.5, 1):
             centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
+        if spec.metric == "cosine":
+            centers = unit_length(centers, rows.centers)
     return centers

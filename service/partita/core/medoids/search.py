@@ -15,6 +15,7 @@ from partita.core.medoids.problem import Assignment, Problem, Run
 from partita.core.medoids.screening import Screen
 from partita.core.medoids.table import CostTable, descend
 from partita.core.picking import ranks_within
+from partita.core.seeding import spaced_draws
 
 Mask = NDArray[np.bool_]
 
@@ -74,13 +75,6 @@ def _shares(problem: Problem, assignment: Assignment) -> Floats:
     return sum((part / (part.sum() or 1) for part in parts), np.zeros(1))
 
 
-def _draw(problem: Problem, shares: Floats, size: int) -> tuple[Indices, Indices]:
-    """Rows and how often each was hit by `size` evenly spaced draws."""
-    running = shares.cumsum()
-    marks = (np.arange(size) + problem.rng.random(size)) * (running[-1] / size)
-    return np.unique(running.searchsorted(marks).clip(max=problem.n - 1), return_counts=True)
-
-
 def _sample_rows(problem: Problem, assignment: Assignment, size: int) -> tuple[Indices, Floats]:
     """Rows and weights whose cost estimates that of all rows."""
     if size == problem.n:
@@ -89,9 +83,9 @@ def _sample_rows(problem: Problem, assignment: Assignment, size: int) -> tuple[I
     # Evenly spaced draws err far less if neighbours come together: by cluster, then by the cost of an outlying row.
     beacon = problem.assign(np.array([assignment.costs.argmax()])).costs
     order = np.argsort(assignment.slots + beacon / (2 * beacon.max() or 1))
-    positions, hits = _draw(problem, shares[order], size)
+    positions, stands_for = spaced_draws(shares[order], size, problem.rng)
     rows = order[positions]
-    return rows, problem.weights[rows] * hits * shares.sum() / (shares[rows] * size)
+    return rows, problem.weights[rows] * stands_for
 
 
 def _shortlist(table: CostTable, assignment: Assignment, medoids: Indices, source: Source, count: int) -> Indices:
@@ -111,7 +105,7 @@ def _shortlist(table: CostTable, assignment: Assignment, medoids: Indices, sourc
 
 
 def _drawn(problem: Problem, assignment: Assignment, free: Mask, count: int) -> Indices:
-    rows = _draw(problem, _shares(problem, assignment) * free, count)[0]
+    rows = spaced_draws(_shares(problem, assignment) * free, count, problem.rng)[0]
     return rows[free[rows]]
 
 
