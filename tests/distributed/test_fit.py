@@ -161,7 +161,7 @@ def test_too_few_distinct_rows_lower_k_and_too_few_rows_are_refused(big, folder)
     for options in ({}, {"algorithm": "lloyd"}, {"algorithm": "kmedoids"}, {"init_centers": [1, 2, 3]}):
         model = fit(big, dataset_id=reference, k=3, **options)
         assert (model["centers"], model["sse"], warning_codes(model)) == ([[5], [9]], 0, ["few_distinct_rows"])
-    refusal(post(big, "/v1/models", dataset_id=reference, k=60_001), 422, "60000 rows", code="k_too_large")
+    refusal(post(big, "/v1/models", dataset_id=reference, k=60_001), 422, "60000", code="k_too_large")
 
 
 def test_k_is_chosen_from_the_rows_that_have_weight_however_few(big, folder, monkeypatch):

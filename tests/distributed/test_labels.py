@@ -40,6 +40,16 @@ def test_the_files_hold_what_predict_gives_in_the_order_of_the_rows(big, labelle
     assert [path.name for path in folder.iterdir()] == ["out"]
 
 
+@pytest.mark.parametrize(("more", "own"), [({}, ["distance_original"]), ({"cluster": [1, 0]}, [])])
+def test_a_column_named_distance_is_replaced_only_if_an_earlier_run_wrote_it(big, folder, more, own):
+    write_parts(folder / "in", {"a": [0.0, 9.0], "distance": [3.0, 4.0]} | more, files=1)
+    route = f"/v1/models/{fit(big, [{'a': 0}, {'a': 9}], k=2)['id']}/predict"
+    options = {"output_uri": str(folder / "out"), "keep_columns": ["distance"]}
+    finished(big, post(big, route, dataset_id=register(big, folder / "in")["id"], **options))
+    expected = {name: [3, 4] for name in own} | {"cluster": [0, 1], "distance": [0, 0]}
+    assert pq.read_table(folder / "out").to_pydict() == expected
+
+
 @pytest.mark.parametrize("keep", [[], ["id"]])
 def test_only_the_columns_asked_for_are_kept(big, labelled, folder, keep):
     finished(big, post(big, labelled[0], dataset_id=labelled[1], output_uri=str(folder / "out"), keep_columns=keep))

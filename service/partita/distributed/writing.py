@@ -17,12 +17,25 @@ import pyarrow.parquet as pq
 
 from partita.core.arrays import Indices
 from partita.distributed.cluster import Workers
-from partita.distributed.partitions import Notices, Partition, Piece, merge_notices
+from partita.distributed.partitions import Block, Notices, Partition, Piece, merge_notices
 from partita.errors import Conflict, Invalid, Notice, StorageFull
 from partita.tables import Table
+from partita.tables.table import column_names, name_beside
 
 # The columns to add to a block's rows, `cluster` among them, and the warnings.
 Labeller = Callable[[Table], tuple[Mapping[str, Any], Sequence[Notice]]]
+
+
+class Carried(NamedTuple):
+    """The dataset's columns that go into the files."""
+
+    names: Sequence[str]
+    is_labelled: bool  # the dataset's own, since a block may lack the column that tells
+
+    def beside(self, added: Mapping[str, Any], block: Block) -> pa.RecordBatch:
+        kept = {name: new_name for name in self.names if (new_name := name_beside(name, added, self.is_labelled))}
+        columns = [*(block.batch[name] for name in kept), *map(_nullable, added.values())]
+        return pa.record_batch(columns, names=column_names((*kept.values(), *added), len(columns)))
 
 
 class Written(NamedTuple):
@@ -67,7 +80,7 @@ def publish(draft: Path, folder: Path, token: str) -> None:
 
 
 def write_labels(
-    workers: Workers, partitions: Sequence[Partition], label: Labeller, k: int, keep: Sequence[str], draft: Path
+    workers: Workers, partitions: Sequence[Partition], label: Labeller, k: int, keep: Carried, draft: Path
 ) -> Written:
     """One file for each piece, named by its first row, so that the order of the names is the order of the rows."""
     return workers.fold([_Pieces(partition) for partition in partitions], partial(_write, label, k, keep, draft), _add)
@@ -81,7 +94,7 @@ class _Pieces:
         return ((self.partition, piece) for piece in self.partition.pieces)
 
 
-def _write(label: Labeller, k: int, keep: Sequence[str], draft: Path, part: tuple[Partition, Piece]) -> Written:
+def _write(label: Labeller, k: int, keep: Carried, draft: Path, part: tuple[Partition, Piece]) -> Written:
     partition, piece = part
     sizes, writer = np.zeros(k, np.int64), None
     notices: Notices = {}
@@ -93,8 +106,7 @@ def _write(label: Labeller, k: int, keep: Sequence[str], draft: Path, part: tupl
         for block in partition.blocks_of(piece):
             with block.located():
                 added, warnings = label(block.table)
-            columns = {name: block.batch[name] for name in keep if name not in added}
-            batch = pa.record_batch(columns | {name: _nullable(values) for name, values in added.items()})
+            batch = keep.beside(added, block)
             writer = writer or stack.enter_context(pq.ParquetWriter(file, batch.schema, use_dictionary=_coded(batch)))
             writer.write_batch(batch)
             sizes += np.bincount(added["cluster"] + 1, minlength=k + 1)[1:]

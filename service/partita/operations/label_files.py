@@ -47,7 +47,8 @@ def write_label_files(
         by_name = model.plan.selection.named
         columns = {given: name for given, name in whole[0].columns.items() if name in needed or not by_name}
         partitions = [replace(partition, columns=columns, row_bytes=row_bytes) for partition in whole]
-        written = writing.write_labels(workers, partitions, label, model.k, keep, draft)
+        carried = writing.Carried(keep, rows.table.is_labelled)
+        written = writing.write_labels(workers, partitions, label, model.k, carried, draft)
         context.control.check()
         writing.publish(draft, folder, token)
     return {

@@ -1,6 +1,6 @@
 """Rows that have been read, whatever format they came in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -147,6 +147,13 @@ def require_cells(rows: int, columns: int) -> None:
         raise Invalid("no_rows", "The data has no rows. Send at least one.")
     if not columns:
         raise Invalid("no_columns", "The rows are empty. Each needs at least one value.")
+
+
+def name_beside(name: str, added: Container[str], is_labelled: bool) -> str | None:
+    """What a column is called once `added` have joined its table; None if one of them replaces it."""
+    if name not in added:
+        return name
+    return None if is_labelled else name + ORIGINAL
 
 
 def column_names(header: Header | None, count: int) -> Header:

@@ -14,7 +14,7 @@ from partita.tables.blocks import Array, row_blocks
 from partita.tables.column import Column, json_ready, python_values
 from partita.tables.options import Origin
 from partita.tables.series import has_nan
-from partita.tables.table import ORIGINAL, Table, column_names
+from partita.tables.table import Table, column_names, name_beside
 from partita.tables.wording import cell
 
 MEDIA_TYPES = {
@@ -52,10 +52,8 @@ def write_labelled(
     added = {"cluster": labels, "distance": distances, **(extra or {})}
     kept = {}
     for at, (name, given) in enumerate(zip(table.names, table.header or table.names, strict=True)):
-        if name not in added:
-            kept[at] = given
-        elif not table.is_labelled:
-            kept[at] = name + ORIGINAL
+        if new_name := name_beside(name, added, table.is_labelled):
+            kept[at] = given if new_name == name else new_name
     header = (*kept.values(), *added)
     columns = [table.column(at) for at in kept]
     for values in added.values():
