@@ -6,6 +6,7 @@ import numpy as np
 
 from partita.choices import Effort
 from partita.core.arrays import Floats
+from partita.core.assign import Assigner
 from partita.core.control import Control
 from partita.core.distinct import distinct_rows
 from partita.core.means.assignment import Assignment
@@ -97,11 +98,13 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
     passes = max(least_passes, plan.breathing_work / pass_work)
     with control.stage(0, 0.5 if swaps else 1):
         centers = centers if swaps and not depth else breather.improve(centers, depth, passes, plan.retries).centers
-    if swaps and not control.timed_out and rows.assign(centers).counts.all():
-        patience = int(plan.patience * k * min(1, k / 7))
-        budgets = [Budget(swap_work, patience, tolerance) for tolerance in plan.tolerances]
-        with control.stage(0.5, 1):
-            centers = swap_search(sample.points.rows, sample.weights, rows.labels, k, budgets, rng, control)
-        if spec.metric == "cosine":
-            centers = unit_length(centers, rows.centers)
-    return centers
+    if not swaps or control.timed_out:
+        return centers
+    labels, _ = Assigner(centers, "euclidean").nearest_squared(sample.points.rows, control)
+    if not np.bincount(labels, sample.weights, k).all():
+        return centers
+    patience = int(plan.patience * k * min(1, k / 7) ** 2)
+    budgets = [Budget(swap_work, patience, tolerance) for tolerance in plan.tolerances]
+    with control.stage(0.5, 1):
+        swapped = swap_search(sample.points.rows, sample.weights, labels, k, budgets, rng, control)
+    return unit_length(swapped, centers) if spec.metric == "cosine" else swapped
