@@ -75,7 +75,8 @@ def sweep_means(
 def means_memory(n: int, d: int, itemsize: int, spec: FitSpec) -> int:
     """The bytes that grow with the columns or with k: a sample, the rows' layouts and bounds, and the sums."""
     pairs = min(32 * spec.k**2, 1 << 23)  # of centres, compared in chunks
-    return n * d * itemsize * 3 // 2 + n * bounds_bytes(d, 2 * spec.k) + 96 * spec.k * d + pairs
+    copies = 20  # of the centres: the search overshoots k, and holds sums, halves and its best so far
+    return n * d * itemsize * 3 // 2 + n * bounds_bytes(d, 2 * spec.k) + 8 * copies * spec.k * d + pairs
 
 
 def _starting_point(rows: Sample, fitted: Sample, spec: FitSpec, rng: np.random.Generator, control: Control) -> Floats:
