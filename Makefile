@@ -16,8 +16,10 @@ lint: .venv/test.installed
 	$(BIN)/lint-imports
 
 # The peers live in an environment of their own, so that `make run` never carries them.
+# Their OpenBLAS does not always pick its AVX-512 kernel by itself.
+BEST_BLAS = $(if $(shell grep -sw avx512f /proc/cpuinfo),OPENBLAS_CORETYPE=SkylakeX)
 bench: .venv-bench/bench.installed
-	.venv-bench/bin/python -m benchmarks $(ARGS)
+	$(BEST_BLAS) .venv-bench/bin/python -m benchmarks $(ARGS)
 
 openapi: .venv/run.installed
 	$(BIN)/python -m partita.api.openapi > openapi/openapi.json

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from partita.core import screens
 from partita.core.assign import Assigner, cluster_means, tally
 from partita.core.control import Control
 from partita.core.distinct import distinct_rows
@@ -11,6 +12,7 @@ from partita.core.points import Points
 from tests.core import means_twins as twins
 
 SHAPES = [(700, 1, 3), (900, 2, 70), (500, 7, 1), (600, 19, 9), (400, 64, 5), (500, 33, 40), (300, 100, 130)]
+SCREENED = [(*shape, True) for shape in SHAPES] + [(*shape, False) for shape in SHAPES[3:]] + [(900, 128, 300, False)]
 
 DISTORTIONS = {
     "plain": lambda rows, rng: rows,
@@ -29,8 +31,9 @@ DISTORTIONS = {
 
 
 @pytest.mark.parametrize("distortion", DISTORTIONS)
-@pytest.mark.parametrize(("n", "d", "k"), SHAPES)
-def test_labels_and_sums_follow_moving_centres(n, d, k, distortion):
+@pytest.mark.parametrize(("n", "d", "k", "narrow"), SCREENED)
+def test_labels_and_sums_follow_moving_centres(n, d, k, narrow, distortion, monkeypatch):
+    monkeypatch.setattr(screens, "_is_narrow", lambda *shape, **options: narrow)
     rng = np.random.default_rng(n + d)
     rows = DISTORTIONS[distortion](rng.normal(size=(n, d)), rng)
     weights = rng.integers(4, size=n).astype(float)
@@ -52,6 +55,8 @@ def test_labels_and_sums_follow_moving_centres(n, d, k, distortion):
     labels, squared = assignment.finish(centers, order)
     np.testing.assert_array_equal(labels, every[:, order].argmin(axis=1))
     np.testing.assert_array_equal(squared, every.min(axis=1))
+    once = Assignment(Points(rows), None, Control()).finish(centers, order)
+    np.testing.assert_array_equal(once, (labels, squared))
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(9000, 3, 40), (1500, 40, 1000)])

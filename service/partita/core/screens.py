@@ -9,13 +9,13 @@ from partita.core import pool
 from partita.core.arrays import Floats, Indices, Labels
 from partita.core.points import Points
 from partita.kernels import narrow, wide
+from partita.kernels.blocks import MAX_COLUMNS, PACKED_COLUMNS, block_depth, lay_out
 from partita.kernels.frame import NO_CENTER, Frame, frame_of
 from partita.kernels.rows import Rows, aligned, as_rows
 from partita.kernels.tile import PROBES
 from partita.kernels.vector import LANES
 
 _SCORES_IN_CACHE = 32_768
-_FEW_PRODUCTS = 192 * LANES  # for a row; above it, integers save more than the wide screen spends on each row
 _PRODUCTS_PER_BOUND = 2048  # a group with fewer saves less than its bound costs to keep
 
 
@@ -40,7 +40,7 @@ class Screen(Protocol):
 
 def screen_for(points: Points, centers: Floats, *, once: bool) -> Screen:
     """With `once`, for a single pass, which does not repay laying the rows out."""
-    return (_NarrowScreen if _is_narrow(points.d, len(centers)) else _WideScreen)(points, centers, once)
+    return (_NarrowScreen if _is_narrow(points.d, len(centers), once=once) else _WideScreen)(points, centers, once)
 
 
 def bounds_bytes(d: int, k: int) -> int:
@@ -48,8 +48,9 @@ def bounds_bytes(d: int, k: int) -> int:
     return 4 if _is_narrow(d, k) else 4 + 4 * _round_up(_group_count(d, _round_up(k, wide.BLOCK)), 8)
 
 
-def _is_narrow(d: int, k: int) -> bool:
-    return d <= (narrow.MAX_COLUMNS if k * d <= _FEW_PRODUCTS else narrow.MAX_COLUMNS // 2)
+def _is_narrow(d: int, k: int, *, once: bool = False) -> bool:
+    """The wide screen spends more on each row, but skips more centres, and has integers even for a single pass."""
+    return d <= (MAX_COLUMNS if k * d <= (192 if once else 640) * LANES else 32)
 
 
 def _group_count(d: int, slots: int) -> int:
@@ -66,8 +67,8 @@ def _round_up(count: int, multiple: int) -> int:
 
 def _blocks(points: Points) -> NDArray[np.float32]:
     rows, frame = as_rows(points.rows), points.layout(_frame)
-    blocks = aligned((-(-points.n // LANES), points.d, LANES), np.float32)
-    pool.run(lambda chunk: narrow.lay_out(rows, frame, *chunk, blocks), pool.chunks(points.n, 4 * points.d, LANES))
+    blocks = aligned((-(-points.n // LANES), block_depth(points.d), LANES), np.float32)
+    pool.run(lambda chunk: lay_out(rows, frame, *chunk, blocks), pool.chunks(points.n, 4 * points.d, LANES))
     return blocks
 
 
@@ -79,8 +80,14 @@ class _NarrowScreen:
         self._rows, self._frame = as_rows(points.rows), points.layout(_frame)
         self._blocks = np.empty((0, points.d, LANES), np.float32) if once else points.layout(_blocks)
         self._slack = np.zeros(len(self.labels), np.float32)
+        pairs = 0 if once or points.d < PACKED_COLUMNS else (points.d + 1) // 2
         self._targets = narrow.Targets(
-            centers, np.zeros((padded, points.d), np.float32), np.empty(padded, np.float32), np.empty(k, np.float32)
+            centers,
+            np.zeros((padded, points.d), np.float32),
+            np.empty(padded, np.float32),
+            np.empty(k, np.float32),
+            np.zeros((padded, pairs), np.int32),
+            np.zeros(padded, np.float32),
         )
 
     def aim(self, drift: Floats) -> None:
@@ -168,7 +175,8 @@ class _WideScreen:
         self._targets = targets._replace(error=float(facts[:, wide.ERROR].max()))
 
     def relabel(self, start: int, stop: int) -> None:
-        scores = np.empty((self._batch, len(self._targets.norms)), np.float32)
+        # With a spare cache line in each, rows whose length is a power of two do not compete for the same cache sets.
+        scores = aligned((self._batch, len(self._targets.norms) + 16), np.float32)
         if self._kept:
             rows, codes, bounds = self._kept
         else:

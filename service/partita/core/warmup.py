@@ -22,7 +22,7 @@ from partita.kernels.spelling import spell_labels
 
 _FITS: list[tuple[int, int, Algorithm, Metric]] = [
     (40, 2, "kmeans", "euclidean"),
-    (100, 80, "kmeans", "euclidean"),
+    (100, 160, "kmeans", "euclidean"),
     (40, 2, "kmedoids", "haversine"),
     (40, 40, "pam", "precomputed"),
     (ALWAYS_DOUBLE_ROWS + 1, 2, "pam", "manhattan"),

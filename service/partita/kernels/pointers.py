@@ -57,6 +57,17 @@ def stack(_: Any, dtype: Any, count: Any) -> Any:
 
 
 @intrinsic
+def as_type(_: Any, pointer: Any, dtype: Any) -> Any:
+    """The same address, holding another type."""
+    target = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(target))
+
+    return target(pointer, dtype), emit
+
+
+@intrinsic
 def after(_: Any, pointer: Any, offset: Any) -> Any:
     """The address of `pointer[offset]`."""
     return pointer(pointer, types.intp), lambda context, builder, signature, args: builder.gep(args[0], [args[1]])

@@ -220,19 +220,19 @@ def add_neighbours(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def multiply_pairs(_: Any, vector: Any, four: Any) -> Any:
-    """The int16 in an int32 vector times the four in an int64, repeated; each lane sums its two products.
+def multiply_pairs(_: Any, vector: Any, packed: Any) -> Any:
+    """The int16 in an int32 vector times those packed in an integer, repeated; each lane sums its two products.
 
     One instruction on x86.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        repeated = _spread(context, builder, args[1], four, Lanes(four, vector.count // 2))
+        repeated = _spread(context, builder, args[1], packed, Lanes(packed, vector.count * 32 // packed.bitwidth))
         shorts, words = (ir.VectorType(ir.IntType(width), 2 * vector.count) for width in (16, 32))
         factors = [builder.sext(builder.bitcast(value, shorts), words) for value in (args[0], repeated)]
         return _add_neighbours(builder, builder.mul(*factors))
 
-    return vector(vector, four), emit
+    return vector(vector, packed), emit
 
 
 @intrinsic

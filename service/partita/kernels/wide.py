@@ -126,18 +126,21 @@ def _product_error(codes: Codes, i: int, targets: Targets) -> Any:
 
 
 @inline
-def _store_scores(sums: Any, error: Any, facts: Any, doubled_units: Any, norms: Any, scores: Any) -> None:
+def _store_scores(sums: Any, error: Any, facts: Any, doubled_units: Any, norms: Any, scores: Any, least: Any) -> None:
     cross = convert(add_neighbours(sums) + error, np.float32) * doubled_units
-    store(scores, 0, multiply_add(cross, facts[UNIT], norms + facts[NORM]))
+    lanes = multiply_add(cross, facts[UNIT], norms + facts[NORM])
+    store(scores, 0, lanes)
+    least[0] = min(least[0], lowest(lanes))
 
 
 @inline
 def _score_queue(
-    codes: Codes, first: int, errors: Any, queue: Any, count: int, targets: Targets, slot: int, scores: Any
+    codes: Codes, first: int, errors: Any, queue: Any, count: int, targets: Targets, slot: int, scores: Any, least: Any
 ) -> None:
     """Score the queued rows, counted from `first`, against the block that starts at `slot`."""
     block, digits, facts, zeros = at(targets.blocks, slot // BLOCK), codes.digits, codes.facts, splat(np.int32(0))
     units, norms = _load(at(targets.doubled_units), slot), _load(at(targets.norms), slot)
+    width = len(targets.group_drift)
     for position in range(0, count, PROBES):
         a, b, c, e = queue[position], queue[position + 1], queue[position + 2], queue[position + 3]
         s0, s1, s2, s3 = _tile(
@@ -146,10 +149,10 @@ def _score_queue(
             (at(digits, first + a), at(digits, first + b), at(digits, first + c), at(digits, first + e)),
             (zeros, zeros, zeros, zeros),
         )
-        _store_scores(s0, errors[a], at(facts, first + a), units, norms, at(scores, a, slot))
-        _store_scores(s1, errors[b], at(facts, first + b), units, norms, at(scores, b, slot))
-        _store_scores(s2, errors[c], at(facts, first + c), units, norms, at(scores, c, slot))
-        _store_scores(s3, errors[e], at(facts, first + e), units, norms, at(scores, e, slot))
+        _store_scores(s0, errors[a], at(facts, first + a), units, norms, at(scores, a, slot), after(least, a * width))
+        _store_scores(s1, errors[b], at(facts, first + b), units, norms, at(scores, b, slot), after(least, b * width))
+        _store_scores(s2, errors[c], at(facts, first + c), units, norms, at(scores, c, slot), after(least, c * width))
+        _store_scores(s3, errors[e], at(facts, first + e), units, norms, at(scores, e, slot), after(least, e * width))
 
 
 @inline
@@ -256,7 +259,7 @@ def relabel(
     stop: int,
     scores: NDArray[np.float32],
 ) -> None:
-    """Bring these rows' labels and bounds up to date with the centres' last move. `scores` is (batch, slots) room."""
+    """Bring these rows' labels and bounds up to date with the centres' last move. `scores` is room for a batch."""
     doubts, queued = stack(np.int64, MAX_BATCH), stack(np.int64, MAX_GROUPS)
     queues, errors = stack(np.int32, _QUEUES_SIZE), stack(np.int32, MAX_BATCH)
     least = stack(np.float32, _QUEUES_SIZE)  # each row's lowest score in each group; inf where it is not in doubt
@@ -284,9 +287,7 @@ def relabel(
                 for spare in range(PROBES):
                     queue[count + spare] = queue[count - 1]
                 for slot in _slots_of(group, targets):
-                    _score_queue(codes, first, errors, queue, count, targets, slot, scores)
-                for position in range(count):
-                    least[queue[position] * width + group] = _least_in(group, targets, at(scores, queue[position]))
+                    _score_queue(codes, first, errors, queue, count, targets, slot, scores, after(least, group))
         for row in range(size):
             if doubts[row]:
                 room = (at(scores, row), after(least, row * width), errors[row])
