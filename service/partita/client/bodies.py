@@ -16,7 +16,7 @@ from partita.errors import Invalid
 JSON = "application/json"
 NPY = "application/x-npy"
 ARROW = "application/vnd.apache.arrow.stream"
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 20
 
 _UNTYPED = "application/octet-stream"
 # Other formats are known by their first bytes. `text/json` is a file of rows, where `application/json` is a request.

@@ -84,7 +84,7 @@ class _NarrowScreen:
         self._targets = narrow.Targets(
             centers,
             np.zeros((padded, points.d), np.float32),
-            np.empty(padded, np.float32),
+            np.empty((2, padded), np.float32),
             np.empty(k, np.float32),
             np.zeros((padded, pairs), np.int32),
             np.zeros(padded, np.float32),

@@ -44,7 +44,7 @@ class Targets(NamedTuple):
 
     centers: NDArray[np.float64]  # (k, d)
     doubled: NDArray[np.float32]  # (padded, d): -2 * centre, in the frame
-    norms: NDArray[np.float32]  # (padded,)
+    norms: NDArray[np.float32]  # (2, padded): squared lengths, less their share of the error in float32 and packed
     decay: NDArray[np.float32]  # (k,): the slack that a member lost in the last move
     digits: NDArray[np.int32]  # (padded, pairs): two int16 in each; no pairs where blocks are not packed
     units: NDArray[np.float32]  # (padded,): `doubled` is about unit * digits
@@ -85,14 +85,14 @@ def aim(frame: Frame, drift: NDArray[np.float64], targets: Targets) -> None:
             value = (targets.centers[j, column] - frame.origin[column]) * frame.scale
             norm += value * value
             targets.doubled[j, column] = -2 * value
-        targets.norms[j] = norm
+        targets.norms[0, j], targets.norms[1, j] = norm * (1 - _rounding(d)), norm * (1 - _packing_error(d))
         if not norm < FAR_CENTER:
-            targets.norms[j] = FAR_SCORE
+            targets.norms[0, j] = targets.norms[1, j] = FAR_SCORE
             for column in range(d):
                 targets.doubled[j, column] = 0
         _pack_center(targets, j, np.sqrt(norm) if norm < FAR_CENTER else 0.0)
-    for j in range(k, len(targets.norms)):
-        targets.norms[j] = NO_CENTER
+    for j in range(k, len(targets.units)):
+        targets.norms[0, j] = targets.norms[1, j] = NO_CENTER
 
 
 @inline
@@ -116,15 +116,15 @@ def _rank(scores: Any, label: int, keep: int, best: Any, second: Any) -> Any:
 
 
 @inline
-def _rank_centers(block: Any, d: int, floor: Any, trust: Any, targets: Targets, keep: int) -> Any:
+def _rank_centers(block: Any, d: int, floor: Any, targets: Targets, keep: int) -> Any:
     best = second = reinterpret(splat(NO_CENTER), np.int32)
-    for j in range(0, len(targets.norms), PROBES):
-        probe, norms = after(at(targets.doubled), j * d), at(targets.norms, j)
+    for j in range(0, len(targets.units), PROBES):
+        probe, norms = after(at(targets.doubled), j * d), at(targets.norms, 0, j)
         s0, s1, s2, s3 = _tile(
             block,
             d,
             (probe, after(probe, d), after(probe, 2 * d), after(probe, 3 * d)),
-            (floor + norms[0] * trust, floor + norms[1] * trust, floor + norms[2] * trust, floor + norms[3] * trust),
+            (floor + norms[0], floor + norms[1], floor + norms[2], floor + norms[3]),
         )
         best, second = _rank(s0, j, keep, best, second)
         best, second = _rank(s1, j + 1, keep, best, second)
@@ -150,18 +150,18 @@ def _screen_block(block: Any, targets: Targets, label_span: int) -> Any:
     floor = norms * trust - TINY
     # Places and colours: with the depth a constant, the block stays in registers and the tile has no loop.
     if d == 2:
-        best, second = _rank_centers(block, np.int64(2), floor, trust, targets, keep)
+        best, second = _rank_centers(block, np.int64(2), floor, targets, keep)
     elif d == 3:
-        best, second = _rank_centers(block, np.int64(3), floor, trust, targets, keep)
+        best, second = _rank_centers(block, np.int64(3), floor, targets, keep)
     else:
-        best, second = _rank_centers(block, d, floor, trust, targets, keep)
+        best, second = _rank_centers(block, d, floor, targets, keep)
     return _verdict(best, second, norms, _rounding(d), label_span)
 
 
 @inline
-def _unpacked(products: Any, j: int, targets: Targets, units: Any, floor: Any, trust: Any) -> Any:
+def _unpacked(products: Any, j: int, targets: Targets, units: Any, floor: Any) -> Any:
     cross = convert(products, np.float32) * at(targets.units)[j]
-    return multiply_add(cross, units, floor + at(targets.norms)[j] * trust)
+    return multiply_add(cross, units, floor + at(targets.norms, 1)[j])
 
 
 @inline
@@ -170,14 +170,14 @@ def _screen_packed(block: Any, targets: Targets, label_span: int) -> Any:
     norms, units, trust = load(block, pairs * LANES), load(block, (pairs + 1) * LANES), np.float32(1 - error)
     floor, zeros = norms * trust - TINY, splat(np.int32(0))
     best = second = reinterpret(splat(NO_CENTER), np.int32)
-    for j in range(0, len(targets.norms), PROBES):
+    for j in range(0, len(targets.units), PROBES):
         probe = after(at(targets.digits), j * pairs)
         probes = (probe, after(probe, pairs), after(probe, 2 * pairs), after(probe, 3 * pairs))
         s0, s1, s2, s3 = _packed_tile(as_type(block, np.int32), pairs, probes, (zeros, zeros, zeros, zeros))
-        best, second = _rank(_unpacked(s0, j, targets, units, floor, trust), j, keep, best, second)
-        best, second = _rank(_unpacked(s1, j + 1, targets, units, floor, trust), j + 1, keep, best, second)
-        best, second = _rank(_unpacked(s2, j + 2, targets, units, floor, trust), j + 2, keep, best, second)
-        best, second = _rank(_unpacked(s3, j + 3, targets, units, floor, trust), j + 3, keep, best, second)
+        best, second = _rank(_unpacked(s0, j, targets, units, floor), j, keep, best, second)
+        best, second = _rank(_unpacked(s1, j + 1, targets, units, floor), j + 1, keep, best, second)
+        best, second = _rank(_unpacked(s2, j + 2, targets, units, floor), j + 2, keep, best, second)
+        best, second = _rank(_unpacked(s3, j + 3, targets, units, floor), j + 3, keep, best, second)
     return _verdict(best, second, norms, error, label_span)
 
 

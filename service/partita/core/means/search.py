@@ -92,7 +92,9 @@ def search(sample: Sample, centers: Floats, spec: FitSpec, rng: np.random.Genera
         return centers
     pass_work = n * _row_work(k, d) + 1e5
     # A few rows around a few centres have few ways to go wrong.
-    swap_work = plan.swap_work * min(1.0, max(k / 25, n / 1500)) ** 2 * min(1.0, plan.swap_rows / n) ** 3
+    swap_work = plan.swap_work * min(1.0, max(k / 25, n / 1500)) ** 2
+    # Swaps gain most where clusters are small, so with few centres they give way to breathing sooner.
+    swap_work *= min(1.0, plan.swap_rows * min(1.0, 0.6 + k / 125) / n) ** 3
     swaps = k > 1 and not spec.trim and swap_work >= 20 * n * (30 + (k + 4) * (d + 2) / 4)
     depth = 0 if k == 1 or (swaps and n * d * k < _TINY) else min(k, max(4, k // 10))
     passes = max(least_passes, plan.breathing_work / pass_work)
