@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from partita.choices import Metric
 from partita.core import pool
 from partita.core.arrays import Floats, Indices, Matrix
-from partita.core.metrics import ABSOLUTE_METRICS, distances_to
+from partita.core.metrics import ABSOLUTE_METRICS, distances_to, on_unit_sphere
 from partita.core.points import Points
 from partita.kernels import costs as kernels
 from partita.kernels.costs import Side
@@ -95,11 +95,7 @@ def _unit_scale(lengths: Floats) -> float:
 
 def _on_sphere(matrix: Matrix) -> Side:
     """On a sphere of diameter 1, a squared chord is the haversine of its angle."""
-    latitude, longitude = np.radians(matrix.T, dtype=np.float64)
-    ring = np.cos(latitude)
-    return _prepared(
-        np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1) / 2, rescale=False
-    )
+    return _prepared(on_unit_sphere(matrix) / 2, rescale=False)
 
 
 def _prepared(matrix: Matrix, *, rescale: bool) -> Side:

@@ -35,3 +35,10 @@ def distances_to(matrix: Matrix, centers: Matrix, metric: Metric, medoid_indices
     elif metric == "cosine":
         result *= 0.5
     return result
+
+
+def on_unit_sphere(degrees: Matrix) -> Floats:
+    """Rows of latitude and longitude as rows of x, y and z."""
+    latitude, longitude = np.radians(degrees.T, dtype=np.float64)
+    ring = np.cos(latitude)
+    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1)

@@ -15,7 +15,7 @@ from partita.kernels.exact import nearest_two
 from partita.kernels.frame import FAR_CENTER, FAR_ROW, FAR_SCORE, GROW, NO_CENTER, SHRINK, TINY, TRUSTED_SCORE, Frame
 from partita.kernels.pointers import after, as_type, at, prefetch, stack
 from partita.kernels.rows import Rows, prefetch_row
-from partita.kernels.tile import PROBES, tile_of
+from partita.kernels.tile import PROBES, packed_tile, tile_of
 from partita.kernels.vector import (
     LANES,
     bits,
@@ -27,7 +27,6 @@ from partita.kernels.vector import (
     lesser,
     load,
     multiply_add,
-    multiply_pairs,
     reinterpret,
     root,
     splat,
@@ -100,12 +99,7 @@ def _dot_term(running: Any, lanes: Any, probe: Any) -> Any:
     return multiply_add(lanes, probe, running)
 
 
-@inline
-def _pair_term(running: Any, lanes: Any, probe: Any) -> Any:
-    return running + multiply_pairs(lanes, probe)
-
-
-_tile, _packed_tile = tile_of(_dot_term), tile_of(_pair_term)
+_tile = tile_of(_dot_term)
 
 
 @inline
@@ -173,7 +167,7 @@ def _screen_packed(block: Any, targets: Targets, label_span: int) -> Any:
     for j in range(0, len(targets.units), PROBES):
         probe = after(at(targets.digits), j * pairs)
         probes = (probe, after(probe, pairs), after(probe, 2 * pairs), after(probe, 3 * pairs))
-        s0, s1, s2, s3 = _packed_tile(as_type(block, np.int32), pairs, probes, (zeros, zeros, zeros, zeros))
+        s0, s1, s2, s3 = packed_tile(as_type(block, np.int32), pairs, probes, (zeros, zeros, zeros, zeros))
         best, second = _rank(_unpacked(s0, j, targets, units, floor), j, keep, best, second)
         best, second = _rank(_unpacked(s1, j + 1, targets, units, floor), j + 1, keep, best, second)
         best, second = _rank(_unpacked(s2, j + 2, targets, units, floor), j + 2, keep, best, second)

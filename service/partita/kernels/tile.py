@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from partita.kernels.compiler import inline
-from partita.kernels.vector import LANES, load
+from partita.kernels.vector import LANES, load, multiply_pairs
 
 PROBES = 4
 
@@ -29,3 +29,11 @@ def tile_of(term: Callable[..., Any]) -> Callable[..., Any]:
         return s0, s1, s2, s3
 
     return tile
+
+
+@inline
+def _pair_term(running: Any, lanes: Any, probe: Any) -> Any:
+    return running + multiply_pairs(lanes, probe)
+
+
+packed_tile = tile_of(_pair_term)  # products of 16-bit integers

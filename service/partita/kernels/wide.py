@@ -14,7 +14,7 @@ from partita.kernels.exact import nearest_two
 from partita.kernels.frame import FAR_CENTER, FAR_ROW, FAR_SCORE, GROW, NO_CENTER, SHRINK, TINY, TRUSTED_SCORE, Frame
 from partita.kernels.pointers import after, at, prefetch, stack
 from partita.kernels.rows import Rows, cell, eight_cells, load8, squared_distance
-from partita.kernels.tile import PROBES, tile_of
+from partita.kernels.tile import PROBES, packed_tile
 from partita.kernels.vector import (
     LANES,
     add_neighbours,
@@ -26,7 +26,6 @@ from partita.kernels.vector import (
     loader,
     lowest,
     multiply_add,
-    multiply_pairs,
     root,
     splat,
     splatter,
@@ -111,14 +110,6 @@ def encode(
 
 
 @inline
-def _pair_term(running: Any, lanes: Any, probe: Any) -> Any:
-    return running + multiply_pairs(lanes, probe)
-
-
-_tile = tile_of(_pair_term)
-
-
-@inline
 def _product_error(codes: Codes, i: int, targets: Targets) -> Any:
     """By Cauchy-Schwarz, the most by which the product of row i's digits with any centre's can be off."""
     error = at(codes.facts, i)[ERROR]
@@ -143,7 +134,7 @@ def _score_queue(
     width = len(targets.group_drift)
     for position in range(0, count, PROBES):
         a, b, c, e = queue[position], queue[position + 1], queue[position + 2], queue[position + 3]
-        s0, s1, s2, s3 = _tile(
+        s0, s1, s2, s3 = packed_tile(
             block,
             digits.shape[1],
             (at(digits, first + a), at(digits, first + b), at(digits, first + c), at(digits, first + e)),

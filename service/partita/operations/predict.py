@@ -8,6 +8,7 @@ import numpy as np
 from partita.core.arrays import Floats, Labels
 from partita.core.assign import cluster_means, tally
 from partita.core.control import Control
+from partita.core.metrics import on_unit_sphere
 from partita.errors import Notice
 from partita.model import Model, user_units
 from partita.operations.anomalies import anomaly_scores
@@ -76,7 +77,7 @@ def _means(model: Model, features: Features, labels: Labels) -> Floats:
     """The mean of each cluster's rows, on the sphere where the metric lives on one. Zeros where it has no rows."""
     if model.metric == "precomputed" or not len(labels):
         return np.zeros_like(model.centers)
-    matrix = _on_sphere(features.matrix) if model.metric == "haversine" else features.matrix
+    matrix = on_unit_sphere(features.matrix) if model.metric == "haversine" else features.matrix
     means = np.nan_to_num(cluster_means(matrix, labels, features.weights, model.k))
     if model.metric == "haversine":
         x, y, z = means.T
@@ -85,9 +86,3 @@ def _means(model: Model, features: Features, labels: Labels) -> Floats:
         lengths = np.linalg.norm(means, axis=1, keepdims=True)
         return means / np.where(lengths > 0, lengths, 1)
     return means
-
-
-def _on_sphere(degrees: Any) -> Floats:
-    latitude, longitude = np.radians(degrees, dtype=np.float64).T
-    ring = np.cos(latitude)
-    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
