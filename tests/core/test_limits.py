@@ -12,18 +12,8 @@ from partita.core.means.assignment import Assignment
 from partita.core.points import Points
 from partita.core.spec import FitSpec, KRange
 from tests.core import means_twins as twins
+from tests.core.countdown import Countdown
 from tests.core.means_twins import cluster
-
-
-class Countdown(Control):
-    def __init__(self, looks):
-        super().__init__()
-        self.looks = looks
-
-    def out_of_time(self, done=0.0):
-        self.looks -= 1
-        self.timed_out = self.looks < 0
-        return self.timed_out
 
 
 def looks_needed(rows, k, **options):

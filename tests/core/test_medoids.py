@@ -14,6 +14,7 @@ from partita.core.points import Points
 from partita.core.spec import FitSpec, Start
 from partita.errors import Canceled, Invalid
 from tests.core import medoid_twins as twins
+from tests.core.countdown import Countdown
 
 ALGORITHMS = ["kmedoids", "pam", "clara", "clarans"]
 THREE_TRIPLES = [0, 1, 2, 10, 11, 12, 20, 21, 22]
@@ -236,23 +237,12 @@ def test_the_thread_count_does_not_matter(n, algorithm):
 def test_a_deadline_gives_a_whole_model_and_cancelling_none(algorithm, n):
     rows = twins.rows_for("euclidean", n)
     for checks in (0, 3, 10, 30):
-        control = _RunsOut(checks)
+        control = Countdown(checks)
         found = medoids(rows, 30, algorithm, control=control, effort="balanced")
         assert (len(set(found.medoid_indices)), found.converged) == (30, False)
     control.cancel()
     with pytest.raises(Canceled):
         medoids(rows, 30, algorithm, control=control)
-
-
-class _RunsOut(Control):
-    def __init__(self, checks):
-        super().__init__()
-        self.checks = checks
-
-    def out_of_time(self, done=0.0):
-        self.checks -= 1
-        self.limit(0 if self.checks < 0 else None)
-        return super().out_of_time(done)
 
 
 def test_pam_on_too_many_rows_is_refused_and_asks_for_no_memory():
